@@ -1,9 +1,9 @@
 """Whole banks: checking, solving and fixing with resume, reports, OpenAI's Batch API and Ray."""
 
-from wellposed.audit.batch import Batch
+from wellposed.audit.batch.backend import Batch
 from wellposed.audit.cluster import Ray
-from wellposed.audit.result import Result
 from wellposed.audit.results import Results
+from wellposed.audit.row import Result
 from wellposed.audit.run import Audit, Estimate, check, fix, solve
 
 __all__ = ["Audit", "Batch", "Estimate", "Ray", "Result", "Results", "check", "fix", "solve"]

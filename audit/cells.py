@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from wellposed.audit.result import COLUMNS, Result
+from wellposed.audit.row import COLUMNS, Result
 from wellposed.findings import Evidence, Finding, Fix
 
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")

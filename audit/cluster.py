@@ -13,7 +13,7 @@ from typing import Any
 import dspy
 
 from wellposed.audit.job import Job
-from wellposed.audit.result import Command, Verdict
+from wellposed.audit.row import Command, Verdict
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError, WellposedError, import_extra
 from wellposed.lm import Budget, Usage, metered, run_each

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from wellposed.audit.journal import Journal
 from wellposed.audit.progress import Progress
-from wellposed.audit.result import Result, Verdict
 from wellposed.audit.results import Results
+from wellposed.audit.row import Result, Verdict
 from wellposed.audit.task import Problem, Task
 from wellposed.lm import Budget, Usage, metered, run_each
 

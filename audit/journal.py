@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from wellposed.audit import batch_store
+from wellposed.audit.batch import store as batch_store
 from wellposed.audit.database import FORMAT_VERSION, Database
-from wellposed.audit.result import Verdict
+from wellposed.audit.row import Verdict
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError
 from wellposed.files import write_text

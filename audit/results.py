@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wellposed.audit import writers
 from wellposed.audit.database import Database
-from wellposed.audit.result import COLUMNS, STATUSES, Command, Result, Status, Verdict, output_names
+from wellposed.audit.row import COLUMNS, STATUSES, Command, Result, Status, Verdict, output_names
 from wellposed.errors import import_extra
 from wellposed.files import StrPath
 from wellposed.lm import Usage

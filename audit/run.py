@@ -13,12 +13,12 @@ import dspy
 from rich.console import Console
 
 from wellposed.audit import writers
-from wellposed.audit.batch import Batch
+from wellposed.audit.batch.backend import Batch
 from wellposed.audit.job import Backend, Job, Threads
 from wellposed.audit.journal import Journal, locate
 from wellposed.audit.progress import Progress
-from wellposed.audit.result import Command, Result, Verdict
 from wellposed.audit.results import Results
+from wellposed.audit.row import Command, Result, Verdict
 from wellposed.audit.task import Problem, Task
 from wellposed.data import Bank, Source, open_bank
 from wellposed.errors import BudgetExceeded, InputError

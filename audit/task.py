@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import dspy
 
-from wellposed.audit.result import COLUMNS, Command, Verdict
+from wellposed.audit.row import COLUMNS, Command, Verdict
 from wellposed.errors import InputError
 from wellposed.lm import Usage, current_lm, estimate, is_smoke_test, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, DeclarativeSolver, Program, fingerprint

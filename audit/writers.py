@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wellposed.audit.cells import cells, json_line, text_of
-from wellposed.audit.report import write_report
+from wellposed.audit.report.page import write_report
 from wellposed.errors import InputError
 from wellposed.files import replacing
 from wellposed.text import starts_like_formula

@@ -22,7 +22,7 @@ from wellposed.evaluation.tables import figure, span
 from wellposed.files import write_text
 from wellposed.lm import metered, model_name, run_each
 from wellposed.programs import Checker, Classifier, Corrector
-from wellposed.solver.keys import matches_key, read_key
+from wellposed.solver.keys.matching import matches_key, read_key
 
 Result = dict[str, Any]
 FLAWED = "Flawed"

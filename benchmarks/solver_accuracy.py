@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wellposed.solver import Solution, Status, solve
-from wellposed.solver.keys import read_key
+from wellposed.solver.keys.matching import read_key
 
 TOLERANCE = Fraction(1, 1000)
 

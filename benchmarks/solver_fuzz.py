@@ -16,11 +16,11 @@ import sympy  # noqa: F401  (imported first, so that it is not instrumented)
 with atheris.instrument_imports(include=["wellposed"]):
     from wellposed.solver.decision import decide_quickly
     from wellposed.solver.limits import Deadline, Undecided
-    from wellposed.solver.linear import NeedsWorker
-    from wellposed.solver.notation import read
-    from wellposed.solver.principles import unused_numbers
+    from wellposed.solver.linear.elimination import NeedsWorker
+    from wellposed.solver.notation.principles import unused_numbers
+    from wellposed.solver.notation.reading import read
+    from wellposed.solver.notation.syntax import NotationError
     from wellposed.solver.solution import Solution
-    from wellposed.solver.syntax import NotationError
 
 CASES = Path(__file__).parents[1] / "tests" / "solver" / "cases.jsonl"
 

@@ -20,10 +20,10 @@ from wellposed.data import (
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation import plots, reporting
 from wellposed.evaluation.evaluating import Protocol, Trial, rescore
-from wellposed.evaluation.labelling import agreement
-from wellposed.evaluation.results import Detection, Evaluation, Solving
+from wellposed.evaluation.labellers import agreement
+from wellposed.evaluation.scored import Detection, Evaluation, Solving
+from wellposed.experiments.papers import Experiments, Outcome
 from wellposed.lm import Usage, connect, metered, model_name
-from wellposed.optimizers.experiments import Experiments, Outcome
 from wellposed.optimizers.progress import Progress
 from wellposed.programs import Checker, Classifier, DeclarativeSolver, load
 from wellposed.taxonomy import Taxonomy

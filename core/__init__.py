@@ -44,7 +44,7 @@ __all__ = [
     "load",
 ]
 
-_FOLDERS = ("audit", "data", "evaluation", "lm", "optimizers", "programs", "signatures", "solver")
+_FOLDERS = ("audit", "data", "evaluation", "experiments", "lm", "optimizers", "programs", "signatures", "solver")
 _HOMES = ("errors", "taxonomy", "definitions", "findings", "lm", "programs")  # lightest first
 
 

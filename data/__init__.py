@@ -3,7 +3,7 @@
 from wellposed.data.bank import MAX_QUESTION_CHARS, Bank, Row, open_bank
 from wellposed.data.benchmarks import BENCHMARKS, MATH23K_LABELS, Benchmark, load_benchmark
 from wellposed.data.problems import place_of, read_problems
-from wellposed.data.sources import Source
+from wellposed.data.readers.sources import Source
 from wellposed.data.splits import Splits, load_starter, sample_problems, split_problems
 from wellposed.data.taxonomy_files import TAXONOMIES, load_taxonomy
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wellposed.data.cells import as_json, as_text, is_blank
-from wellposed.data.columns import assign_roles
-from wellposed.data.sources import Options, Source, read_table
-from wellposed.data.tables import Table
+from wellposed.data.readers.cells import as_json, as_text, is_blank
+from wellposed.data.readers.columns import assign_roles
+from wellposed.data.readers.sources import Options, Source, read_table
+from wellposed.data.readers.tables import Table
 from wellposed.errors import InputError
 from wellposed.taxonomy import Taxonomy, split_labels
 

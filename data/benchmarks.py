@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wellposed.data.bank import open_bank
-from wellposed.data.cells import as_text
 from wellposed.data.downloads import RemoteFile, fetch
 from wellposed.data.problems import make_problem
+from wellposed.data.readers.cells import as_text
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.taxonomy import split_labels

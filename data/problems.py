@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from wellposed.data.bank import Bank, Row, open_bank
-from wellposed.data.sources import Source
+from wellposed.data.readers.sources import Source
 from wellposed.errors import InputError
 from wellposed.taxonomy import Taxonomy
 

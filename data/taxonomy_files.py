@@ -7,8 +7,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from wellposed.data.decoding import text_file
-from wellposed.data.json_files import without_repeats
+from wellposed.data.readers.decoding import text_file
+from wellposed.data.readers.json_files import without_repeats
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.taxonomy import Taxonomy

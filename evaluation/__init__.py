@@ -11,11 +11,11 @@ from wellposed.evaluation.scores import Scores, TypeScore, score, trivial_scores
 if TYPE_CHECKING:
     from wellposed.evaluation.confusions import Confusion, confusion
     from wellposed.evaluation.evaluating import Protocol, evaluate, rescore
-    from wellposed.evaluation.labelling import Agreement, agreement, fleiss_kappa
+    from wellposed.evaluation.labellers import Agreement, agreement, fleiss_kappa
     from wellposed.evaluation.plots import Plot, plot_confusion, plot_rounds
     from wellposed.evaluation.reporting import report, write_tables
     from wellposed.evaluation.resampling import Interval
-    from wellposed.evaluation.results import Detection, Solving, compare
+    from wellposed.evaluation.scored import Detection, Solving, compare
     from wellposed.evaluation.tables import Table
     from wellposed.evaluation.uncertainty import (
         Comparison,
@@ -58,7 +58,7 @@ __all__ = [
 ]
 
 # Lightest first.
-_HOMES = ("confusions", "plots", "uncertainty", "labelling", "results", "reporting", "evaluating")
+_HOMES = ("confusions", "plots", "uncertainty", "labellers", "scored", "reporting", "evaluating")
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ import dspy
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation.predicting import Progress, bound, collect, header_of
 from wellposed.evaluation.predictions import Predictions, Task
-from wellposed.evaluation.results import Detection, Solving, gold_labels, scorable, score_predictions
+from wellposed.evaluation.scored import Detection, Solving, gold_labels, scorable, score_predictions
 from wellposed.files import StrPath
 from wellposed.lm import Usage, estimate
 from wellposed.programs import Classifier, Program

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wellposed.errors import InputError
-from wellposed.evaluation.results import Detection, Evaluation, Rate, Solving, compare
+from wellposed.evaluation.scored import Detection, Evaluation, Rate, Solving, compare
 from wellposed.evaluation.scores import Scores, columns_of
 from wellposed.evaluation.tables import MISSING, Table, figure, percent, span
 from wellposed.files import StrPath, replacing, write_text

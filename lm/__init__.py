@@ -1,8 +1,8 @@
 """Talking to models: connecting, one checked call, many concurrent calls, and what they cost."""
 
 from wellposed.lm.connection import connect
+from wellposed.lm.embedded.likelihood import perplexity
 from wellposed.lm.identity import current_lm, is_smoke_test, model_fingerprint, model_name
-from wellposed.lm.likelihood import perplexity
 from wellposed.lm.meter import Meter, metered
 from wellposed.lm.predictor import Predictor
 from wellposed.lm.pricing import estimate

@@ -73,7 +73,7 @@ def connect(
     if model is None or model.partition("/")[0] == "embedded":
         if api_base:
             raise InputError("a server's address needs the name of a model that it serves")
-        from wellposed.lm.embedded import embedded_lm
+        from wellposed.lm.embedded.engine import embedded_lm
 
         name = (model or "").partition("/")[2] or None
         local = embedded_lm(name, cache=cache, temperature=temperature, max_tokens=max_tokens, timeout=timeout)

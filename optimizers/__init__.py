@@ -1,8 +1,8 @@
 """Compiling a classifier's prompt from a few dozen labels."""
 
+from wellposed.optimizers.convergence import rouge1
 from wellposed.optimizers.fewshot import FewShot
 from wellposed.optimizers.history import CompileHistory, Revision, Round
-from wellposed.optimizers.judge import rouge1
 from wellposed.optimizers.metrics import answer_feedback, answer_metric, label_feedback, label_metric
 from wellposed.optimizers.presets import Preset
 from wellposed.optimizers.pro import PRO

@@ -5,7 +5,7 @@ from typing import Any
 import dspy
 
 from wellposed.errors import InputError
-from wellposed.solver.keys import matches_key
+from wellposed.solver.keys.matching import matches_key
 from wellposed.taxonomy import split_labels
 
 

@@ -9,9 +9,9 @@ from dspy.teleprompt import Teleprompter
 from wellposed.errors import BudgetExceeded, InputError
 from wellposed.files import StrPath
 from wellposed.lm import Budget, Usage, model_name
+from wellposed.optimizers.convergence import similarity
 from wellposed.optimizers.estimate import Estimate, estimate_compile
 from wellposed.optimizers.history import CompileHistory, Revision, Round, StopReason
-from wellposed.optimizers.judge import similarity
 from wellposed.optimizers.ledger import Ledger
 from wellposed.optimizers.presets import PRESETS, Preset
 from wellposed.optimizers.progress import Progress

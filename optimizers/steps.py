@@ -8,8 +8,8 @@ from wellposed.definitions import Case, Definition
 from wellposed.errors import InputError, ModelError
 from wellposed.evaluation import Scores, score
 from wellposed.lm import Predictor
+from wellposed.optimizers.convergence import similarity
 from wellposed.optimizers.history import Revision, Round
-from wellposed.optimizers.judge import similarity
 from wellposed.optimizers.ledger import Call, Ledger, Reply
 from wellposed.optimizers.presets import Preset
 from wellposed.optimizers.reflection import DefinitionReflector, DefinitionWriter, ExampleReflector, Results

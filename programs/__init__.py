@@ -2,9 +2,9 @@
 
 from wellposed.programs.base import Program
 from wellposed.programs.baselines import ChainOfThoughtSolver, PALSolver
-from wellposed.programs.checker import Checker
+from wellposed.programs.checking.checker import Checker
+from wellposed.programs.checking.corrector import Corrector
 from wellposed.programs.classifier import Classifier
-from wellposed.programs.corrector import Corrector
 from wellposed.programs.declarative import DeclarativeSolver, sympy_tool
 from wellposed.programs.exporting import export, fingerprint, to_json
 from wellposed.programs.loading import from_json, load

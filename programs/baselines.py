@@ -15,7 +15,7 @@ from wellposed.programs.base import Program, require_text
 from wellposed.programs.declarative import worked_examples
 from wellposed.programs.sandbox import run_python
 from wellposed.signatures.baselines import Reason, WriteProgram
-from wellposed.solver.keys import read_key
+from wellposed.solver.keys.matching import read_key
 
 _FENCED = re.compile(r"```[ \t]*(?:python3?|py)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _LARGEST = 10**300

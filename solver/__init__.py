@@ -1,10 +1,10 @@
 """The SymPy tool: from a formalization to an exact answer, or to the reason why there is none. It needs no model."""
 
 from wellposed.solver.formatting import format_value
-from wellposed.solver.numerals import Numeral, numbers_in, numerals_in
-from wellposed.solver.pool import stop_workers
+from wellposed.solver.general.pool import stop_workers
+from wellposed.solver.notation.numerals import Numeral, numbers_in, numerals_in
+from wellposed.solver.notation.syntax import Variable
 from wellposed.solver.solution import Completion, Solution, Status, Violation
-from wellposed.solver.syntax import Variable
 from wellposed.solver.tool import solve
 
 __all__ = [

@@ -6,11 +6,11 @@ from contextlib import suppress
 import sympy
 
 from wellposed.solver import verdicts
-from wellposed.solver.arithmetic import CONSTANT
 from wellposed.solver.limits import Deadline, Undecided
-from wellposed.solver.linear import Contradiction, NeedsWorker, Reduction, reduce
+from wellposed.solver.linear.arithmetic import CONSTANT
+from wellposed.solver.linear.elimination import Contradiction, NeedsWorker, Reduction, reduce
+from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Number, Variable
 from wellposed.solver.solution import Completion, Solution, Violation
-from wellposed.solver.syntax import NON_NEGATIVE, WHOLE, Formalization, Number, Variable
 
 _SHRINK_SECONDS = 0.4
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sympy
 
 from wellposed.solver.formatting import exact_text, format_briefly
-from wellposed.solver.syntax import Variable
+from wellposed.solver.notation.syntax import Variable
 
 
 class Status(StrEnum):

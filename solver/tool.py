@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from wellposed.solver import verdicts
 from wellposed.solver.decision import decide_quickly
+from wellposed.solver.general.pool import decide_in_worker
 from wellposed.solver.limits import Deadline, Undecided
-from wellposed.solver.linear import NeedsWorker
-from wellposed.solver.notation import read
-from wellposed.solver.pool import decide_in_worker
-from wellposed.solver.principles import unused_numbers
+from wellposed.solver.linear.elimination import NeedsWorker
+from wellposed.solver.notation.principles import unused_numbers
+from wellposed.solver.notation.reading import read
+from wellposed.solver.notation.syntax import Formalization, NotationError
 from wellposed.solver.solution import Solution, Status
-from wellposed.solver.syntax import Formalization, NotationError
 
 
 def solve(text: str, *, question: str | None = None) -> Solution:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import sympy
 
 from wellposed.solver.formatting import format_briefly, format_value, format_with_estimate
+from wellposed.solver.notation.syntax import Number, Relation, Variable
 from wellposed.solver.solution import Completion, Solution, Status, Violation
-from wellposed.solver.syntax import Number, Relation, Variable
 
 _SHOWN = 8  # items of a list that a sentence spells out
 _KIND_NAMES = {"count": "a count", "amount": "an amount", "integer": "an integer"}

@@ -12,7 +12,7 @@ from scripted import xml
 
 ROOT = Path(__file__).parents[1]
 BASE = ["core", "solver", "signatures", "data", "lm"]
-FOLDERS = [*BASE, "programs", "evaluation", "optimizers", "audit", "cli"]
+FOLDERS = [*BASE, "runs", "programs", "evaluation", "optimizers", "audit", "experiments", "cli"]
 
 
 def python(code, **options):

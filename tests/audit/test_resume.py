@@ -28,7 +28,7 @@ from bank_script import (
 from scripted import Fault
 
 from wellposed import InputError, ModelAccessError, ProgramFileError, audit, connect
-from wellposed.audit.batch_store import OpenBatch
+from wellposed.audit.batch.store import OpenBatch
 from wellposed.audit.journal import Journal, read_claim
 from wellposed.audit.task import Problem
 from wellposed.cli import main

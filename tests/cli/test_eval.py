@@ -8,7 +8,7 @@ from ticket_script import TAXONOMY, answer, ticket
 import wellposed
 from wellposed.cli import eval as eval_options
 from wellposed.cli import main
-from wellposed.optimizers.variants import DETECTION
+from wellposed.experiments.variants import DETECTION
 from wellposed.programs import Classifier
 
 WORDS = ["crash", "freeze", "refund", "hello", "thanks"]

@@ -8,7 +8,7 @@ from wellposed import InputError, ModelError
 from wellposed.programs import Classifier, DeclarativeSolver, sympy_tool
 from wellposed.programs.declarative import worked_examples
 from wellposed.solver import solve
-from wellposed.solver.keys import matches_key
+from wellposed.solver.keys.matching import matches_key
 
 
 @pytest.mark.parametrize(

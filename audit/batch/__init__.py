@@ -1,0 +1,1 @@
+"""Running a bank through OpenAI's Batch API."""

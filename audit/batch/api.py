@@ -1,0 +1,136 @@
+"""OpenAI's Batch API, through the `openai` package, with failures as one line that holds no key."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
+from typing import IO, Final, TypeVar
+
+import dspy
+import openai
+from openai.types import Batch
+
+from wellposed.audit.batch.store import NOT_RUN, Reply
+from wellposed.errors import ModelAccessError, OutageError, WellposedError
+from wellposed.lm.failures import excerpt, hide_keys
+from wellposed.lm.remote import RemoteEngine
+
+T = TypeVar("T")
+
+ENDPOINT: Final = "/v1/chat/completions"
+QUEUE_FULL = "token_limit_exceeded"
+_RECENT_BATCHES = 2_000  # as many as an account may make in an hour
+
+
+class QueueFull(WellposedError):
+    """The account may not have this many tokens waiting in batches."""
+
+
+class Gone(ModelAccessError):
+    """The server has no such file, batch or route."""
+
+
+def not_run(why: str) -> Reply:
+    return Reply(NOT_RUN, json.dumps({"error": {"message": why}}))
+
+
+class BatchApi:
+    """A temporary fault raises OutageError, and any other ModelAccessError."""
+
+    def __init__(self, lm: dspy.BaseLM, engine: RemoteEngine) -> None:
+        if not (key := engine.api_key or os.environ.get("OPENAI_API_KEY")):
+            raise ModelAccessError(f"{lm.model}: the model is not set up: set OPENAI_API_KEY")
+        self._lm, self._key = lm, key
+        self._client = openai.OpenAI(api_key=key, base_url=engine.api_base, timeout=engine.timeout)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def upload(self, requests: IO[bytes]) -> str:
+        return self._call(lambda: self._client.files.create(file=("wellposed.jsonl", requests), purpose="batch").id)
+
+    def create(self, file: str) -> str:
+        """Never retried: the server may have made the batch although its answer was lost."""
+        batches = self._client.with_options(max_retries=0).batches
+        return self._call(lambda: batches.create(input_file_id=file, endpoint=ENDPOINT, completion_window="24h").id)
+
+    def find(self, file: str) -> str | None:
+        """The batch that was made from this file, if any was."""
+
+        def search() -> str | None:
+            recent = islice(self._client.batches.list(limit=100), _RECENT_BATCHES)
+            return next((batch.id for batch in recent if batch.input_file_id == file), None)
+
+        return self._call(search)
+
+    def retrieve(self, batch: str) -> Batch:
+        try:
+            return self._call(lambda: self._client.batches.retrieve(batch))
+        except Gone:
+            raise Gone(f"this account has no {batch}: use the key that sent it, or give it up with --restart") from None
+
+    @contextmanager
+    def replies(self, batch: Batch) -> Iterator[Iterator[tuple[str, Reply]]]:
+        """Download a finished batch, then give each request's id and reply."""
+        with tempfile.TemporaryFile() as lines:
+            for file in filter(None, (batch.output_file_id, batch.error_file_id)):
+                with suppress(Gone):  # results are kept for a month
+                    self._call(partial(self._download, file, lines))
+            lines.seek(0)
+            yield filter(None, map(self._reply, lines))
+
+    def delete(self, *files: str | None) -> None:
+        """Leave no copy of the user's problems in the account's storage."""
+        for file in filter(None, files):
+            with suppress(openai.OpenAIError):
+                self._client.files.delete(file)
+
+    def describe(self, text: str) -> str:
+        return excerpt(hide_keys(text, [self._key]), self._lm)
+
+    def _download(self, file: str, lines: IO[bytes]) -> None:
+        with self._client.files.with_streaming_response.content(file) as response:
+            try:
+                lines.writelines(response.iter_bytes())
+            except OSError:
+                raise
+            except Exception as error:  # in mid-body, the package lets its HTTP library's errors through
+                raise OutageError(f"the download of {file} broke off") from error
+        lines.write(b"\n")
+
+    def _reply(self, line: bytes) -> tuple[str, Reply] | None:
+        """A line that cannot be read counts as missing, so its request is sent again."""
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            entry = json.loads(line)
+            if not (response := entry.get("response")):
+                return str(entry["custom_id"]), not_run(self.describe(entry["error"]["message"]))
+            status, body = int(response["status_code"]), json.dumps(response["body"])
+            return str(entry["custom_id"]), Reply(status, body if status == 200 else hide_keys(body, [self._key]))
+        return None
+
+    def _call(self, request: Callable[[], T]) -> T:
+        kind: type[WellposedError]
+        try:
+            return request()
+        except openai.APIStatusError as error:
+            kind, cause = _diagnose(error)
+            said = error.body.get("message") if isinstance(error.body, dict) else None
+            cause = f"{cause} (HTTP {error.status_code}): {self.describe(str(said or error.message))}"
+        except openai.APIError as error:
+            kind, cause = OutageError, f"no whole reply arrived: {self.describe(error.message)}"
+        raise kind(f"{self._lm.model}: {cause}")  # outside the handler, so that an error with the key is not chained
+
+
+def _diagnose(error: openai.APIStatusError) -> tuple[type[WellposedError], str]:
+    if error.code == QUEUE_FULL:
+        return QueueFull, "the account's batch queue is full"
+    if error.status_code in (401, 403):
+        return ModelAccessError, "the server refused the API key"
+    if error.status_code in (404, 405):
+        return Gone, "the server has no Batch API"
+    if Reply(error.status_code, "").is_temporary and error.code != "insufficient_quota":
+        return OutageError, "the Batch API failed"
+    return ModelAccessError, "the Batch API refused the request"

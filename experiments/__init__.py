@@ -1,0 +1,5 @@
+"""The two papers' tables."""
+
+from wellposed.experiments.papers import Experiments
+
+__all__ = ["Experiments"]

@@ -1,0 +1,200 @@
+"""Rerunning the papers' experiments: compile each variant, evaluate it, and lay the results out as the paper does."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dspy
+
+from wellposed.data import Splits
+from wellposed.errors import BudgetExceeded, InputError, import_extra
+from wellposed.evaluation.evaluating import Protocol, Trial
+from wellposed.evaluation.plots import Plot, plot_confusion, plot_rounds
+from wellposed.evaluation.predicting import Progress
+from wellposed.evaluation.reporting import answered_by, mean_and_deviation, report
+from wellposed.evaluation.scored import Detection, Evaluation, Solving, gold_labels
+from wellposed.evaluation.tables import Table, figure, percent
+from wellposed.experiments.variants import DETECTION, SOLVING, Variant
+from wellposed.lm import Usage, current_lm, model_fingerprint, model_name, perplexity
+from wellposed.optimizers.fewshot import FewShot
+from wellposed.optimizers.pro import PRO
+from wellposed.programs import Classifier, export
+from wellposed.signatures.classifying import render_guide
+from wellposed.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An experiment's tables, the evaluations behind them, and its figures by name."""
+
+    tables: list[Table]
+    results: list[Evaluation]
+    plots: dict[str, Plot] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.tables))
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+@dataclass
+class Experiments:
+    """The papers' experiments, on each of `models` (by default, the configured one).
+
+    `store` is a folder for compiled programs and predictions. What it holds is not paid for again unless `fresh`, so
+    an interrupted experiment resumes, and tables that share a row share its cost.
+    """
+
+    store: Path
+    models: Sequence[dspy.BaseLM] = ()
+    concurrency: int = 8
+    max_rounds: int = 10
+    fresh: bool = False
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        self.store = Path(self.store)
+        self.models = self.models or [current_lm()]
+
+    def detection(self, name: str, splits: Splits, taxonomy: Taxonomy, *, local_lm: dspy.LM | None = None) -> Outcome:
+        """One table or figure of the PRO paper. Table 18 measures perplexity under `local_lm`."""
+        variants = _variants(name, splits, taxonomy)
+        if name == "table18":
+            perplexity("This fails early, if it is going to.", local_lm)
+        programs, results = {}, []
+        for lm in self.models:
+            for variant in variants:
+                label = self._label(str(variant), lm)
+                with dspy.context(lm=lm):
+                    programs[label] = self._compile(variant, splits, taxonomy)
+                    results.append(self._run(Trial(programs[label], splits.test), label))
+        tables = [*report(results), *_compile_table(programs)]
+        if name == "table18":
+            tables.append(_perplexity_table(programs, local_lm))
+        return Outcome(tables, results, _plots(name, programs, results))
+
+    def solving(self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None) -> Outcome:
+        """Table 1 of the declarative paper, with a column for each benchmark."""
+        trials = {name: dict(self._solvers(problems, protocol)) for name, problems in benchmarks.items()}
+        results = {name: [self._run(trial, label) for label, trial in each.items()] for name, each in trials.items()}
+        tables = [_solving_table(results)]
+        for name, column in results.items():
+            tables += [table.model_copy(update={"title": f"{name}: {table.title}"}) for table in report(column)]
+        return Outcome(tables, [result for column in results.values() for result in column])
+
+    def estimate_detection(self, name: str, splits: Splits, taxonomy: Taxonomy) -> Usage:
+        """What `detection` would cost with an empty store and every round used. It makes no call."""
+        total = Usage()
+        for lm in self.models:
+            for variant in _variants(name, splits, taxonomy):
+                student = Classifier(taxonomy, variant.strategy, binary=variant.binary)
+                rows = {"trainset": splits.reflection, "demoset": splits.demo}
+                with dspy.context(lm=lm):
+                    rounds = self.max_rounds if variant.pro else 1  # writing prompts once costs less than a round
+                    if variant.pro or "generated" in (variant.definitions, variant.examples):
+                        total += PRO(rounds, definitions=variant.definitions).estimate(student, **rows).most
+                    stand_in = student if variant.examples == "none" else FewShot().compile(student, **rows)
+                    total += Trial(stand_in, splits.test).estimate()
+        return total
+
+    def estimate_solving(
+        self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None
+    ) -> Usage:
+        """What `solving` would still cost. It makes no call."""
+        trials = (trial for problems in benchmarks.values() for _, trial in self._solvers(problems, protocol))
+        return sum((trial.estimate(None if self.fresh else self.store) for trial in trials), Usage())
+
+    def _solvers(self, problems: Sequence[dspy.Example], protocol: Protocol | None) -> Iterator[tuple[str, Trial]]:
+        for lm in self.models:
+            for name, solver in SOLVING.items():
+                yield self._label(name, lm), Trial(solver(), problems, lm=lm, protocol=protocol)
+
+    def _label(self, name: str, lm: dspy.BaseLM) -> str:
+        return f"{model_name(lm)}: {name}" if len(self.models) > 1 else name
+
+    def _run(self, trial: Trial, label: str) -> Evaluation:
+        return trial.run(self.store, name=label, fresh=self.fresh, concurrency=self.concurrency, progress=self.progress)
+
+    def _compile(self, variant: Variant, splits: Splits, taxonomy: Taxonomy) -> Classifier:
+        self.store.mkdir(parents=True, exist_ok=True)
+        stem = f"{re.sub(r'[^a-z]+', '-', str(variant).lower())}-{taxonomy.name}-{model_fingerprint()[:8]}"
+        checkpoint = self.store / f"{Path(stem).name}.checkpoint.json"
+        if self.fresh:
+            checkpoint.unlink(missing_ok=True)
+        student = Classifier(taxonomy, variant.strategy, binary=variant.binary)
+        if variant.format_example:
+            shown = next(row for row in splits.demo if taxonomy.names[-1] in row.error_types)
+            student.labellers[0].demos = [dspy.Example(question=shown.question, error_types=shown.error_types)]
+        optimizer: PRO | FewShot
+        if variant.pro:
+            optimizer = PRO(self.max_rounds, definitions=variant.definitions, progress=False)
+        else:
+            optimizer = FewShot(definitions=variant.definitions, examples=variant.examples)
+        optimizer.checkpoint, optimizer.concurrency = checkpoint, self.concurrency
+        if self.progress:
+            self.progress(f"compiling {variant}", 0, 1)
+        compiled = optimizer.compile(student, trainset=splits.reflection, demoset=splits.demo)
+        if compiled.provenance.get("stop_reason") == "budget":  # half a compile is not the paper's method
+            raise BudgetExceeded(f"the cap was reached while compiling {variant}; run it again to go on")
+        export(compiled, self.store / f"{Path(stem).name}.json")
+        return compiled
+
+
+def _variants(name: str, splits: Splits, taxonomy: Taxonomy) -> tuple[Variant, ...]:
+    """Whatever can fail without a call fails here."""
+    if name not in DETECTION:
+        raise InputError(f"unknown experiment {name!r}; choose from {', '.join(DETECTION)}")
+    if not gold_labels(splits.test, taxonomy):
+        raise InputError("the split leaves no problem to test on")
+    import_extra("matplotlib" if name.startswith("figure") else "scipy", "eval")
+    return DETECTION[name]
+
+
+def _plots(name: str, programs: Mapping[str, Classifier], results: Sequence[Evaluation]) -> dict[str, Plot]:
+    if name == "figure2":
+        return {name: plot_rounds({label: program.compile_history for label, program in programs.items()})}
+    return {
+        name + (f"-{number}" if len(results) > 1 else ""): plot_confusion(result.confusion, result.model)
+        for number, result in enumerate(results, 1)
+        if isinstance(result, Detection) and name.startswith("figure")
+    }
+
+
+def _compile_table(programs: Mapping[str, Classifier]) -> list[Table]:
+    rows = []
+    for label, program in programs.items():
+        if history := getattr(program, "compile_history", None):
+            failed = sum(bool(revision.error) for round_ in history.rounds for revision in round_.revisions.values())
+            rounds = f"round {history.best.number} of 0 to {history.rounds[-1].number}"
+            rows.append((label, rounds, str(failed), str(history.usage)))
+        elif "failed" in program.provenance:
+            rows.append((label, "", str(len(program.provenance["failed"])), ""))
+    header = ("Method", "Kept", "Texts not written", "Cost")
+    note = "Where the model failed to write a text, the earlier or supplied one stands."
+    return [Table(title="Compiling", header=header, rows=tuple(rows), notes=(note,))] if rows else []
+
+
+def _perplexity_table(programs: Mapping[str, Classifier], lm: dspy.LM | None) -> Table:
+    guides = {label: render_guide(program.taxonomy, program.definitions) for label, program in programs.items()}
+    return Table(
+        title=f"Perplexity of the definitions and examples under {model_name(lm)}",
+        header=("Method", "Perplexity"),
+        rows=tuple((label, figure(perplexity(guide, lm), 2)) for label, guide in guides.items()),
+    )
+
+
+def _solving_table(results: Mapping[str, Sequence[Evaluation]]) -> Table:
+    columns = [[result for result in column if isinstance(result, Solving)] for column in results.values()]
+
+    def cell(result: Solving) -> str:
+        return mean_and_deviation(result.rounded) + (f" ({result.unjudged} unjudged)" if result.unjudged else "")
+
+    rows = [(row[0].name, *map(cell, row)) for row in zip(*columns, strict=True)]
+    return Table(
+        title="Solve rate (%) at the published answer's rounding: mean ± deviation over the runs",
+        header=("Method", *results),
+        rows=(*rows, ("baseline: the commonest answer", *(percent(column[0].baseline) for column in columns))),
+        notes=tuple(answered_by(columns[0])),
+    )

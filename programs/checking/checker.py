@@ -1,0 +1,215 @@
+"""Checking a problem: a classifier's labels, joined with what the solver can prove."""
+
+import asyncio
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Any
+
+import dspy
+
+from wellposed.errors import InputError, ModelError, ReplyError
+from wellposed.lm import Predictor, is_smoke_test
+from wellposed.programs.base import Messages, Program, require_text
+from wellposed.programs.checking.claims import ANSWER_KEY, Claims, Ruling
+from wellposed.programs.checking.evidence import Attempt, Examination, gather_evidence, unchecked
+from wellposed.programs.classifier import Classifier
+from wellposed.programs.declarative import worked_examples
+from wellposed.programs.shipped import shipped_classifier
+from wellposed.signatures.checking import NO_GOAL, Examine, Reexamine, Weigh, render_work, with_guide
+from wellposed.signatures.classifying import one_line, render_guide
+from wellposed.signatures.solving import formalizer_signature
+from wellposed.solver import solve
+from wellposed.text import language, words
+
+_MOST_OTHER_READINGS = 3
+_SKETCH_SHOTS = 3
+_SKETCH_TOKENS = 256
+_NOTHING = {"", "none", "empty", "null", "n/a", "无"}  # what models write in a field that is to be left empty
+_NO = {"no", "false", "否", "不", "没"}
+_NO_KEY = {"", "nan", "<NA>"}  # how pandas gives an empty cell
+
+_UNRELIABLE = "The smoke-test model wrote the formalization, so its evidence is unreliable."
+_UNWEIGHED = "Some evidence was not weighed against the text, and may fault only the formalization."
+
+_claim_count: ContextVar[int] = ContextVar("claim_count")
+
+
+class Weigher(Predictor):
+    """Refuses a reply that skips a claim, before it is cached: silence on a claim must not clear the problem."""
+
+    def forward(self, **inputs: Any) -> dspy.Prediction:
+        token = _claim_count.set(len(inputs["claims"].splitlines()))
+        try:
+            return super().forward(**inputs)
+        finally:
+            _claim_count.reset(token)
+
+    def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        if sorted(verdict.claim for verdict in outputs["verdicts"]) != list(range(1, _claim_count.get() + 1)):
+            raise ReplyError("the model did not give one verdict for each claim")
+        return outputs
+
+
+class Checker(Program):
+    """Find what is wrong with a problem, and prove it where the solver can: `checker(question=..., answer=None)`.
+
+    The result has `status` ("sound" or "flagged"), `error_types`, `findings`, `worth_a_look` (doubts that do not flag
+    the problem), `classifier_types` (the classifier's labels alone), `answer` (None unless the problem has exactly
+    one) and its `unit`, `formalization`, `solution`, and `notes` on what was not checked. A failed call raises
+    `ModelError`.
+
+    Args:
+        classifier: Gives the labels and the taxonomy.
+        evidence: When false, the classifier runs alone.
+        english, chinese: Without `classifier`, one for each language. By default, the shipped ones.
+    """
+
+    def __init__(
+        self,
+        classifier: Classifier | None = None,
+        *,
+        evidence: bool = True,
+        english: Classifier | None = None,
+        chinese: Classifier | None = None,
+    ) -> None:
+        super().__init__()
+        for part in (classifier, english, chinese):
+            if part is not None and not isinstance(part, Classifier):
+                raise InputError(f"a Checker is built on a Classifier, not a {type(part).__name__}")
+        if classifier is None:
+            english, chinese = english or shipped_classifier("en"), chinese or shipped_classifier("zh")
+            if english.taxonomy.names != chinese.taxonomy.names:
+                raise InputError("the English and the Chinese classifier must have the same types")
+        elif english or chinese:
+            raise InputError("give a Checker one classifier, or one for each language, but not both")
+        self.classifier, self.english, self.chinese = classifier, english, chinese
+        self.evidence = evidence
+        self.examine = Predictor(Examine)
+        self.reexamine = Predictor(Reexamine)
+        self.weigh = Weigher(Weigh)
+
+    def options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("classifier", "evidence", "english", "chinese")}
+
+    def classifier_for(self, question: str) -> Classifier:
+        chosen = self.classifier or (self.chinese if language(question) == "zh" else self.english)
+        assert chosen is not None
+        return chosen
+
+    def guide_for(self, question: str) -> str:
+        classifier = self.classifier_for(question)
+        return render_guide(classifier.taxonomy, classifier.definitions)
+
+    def opening_prompts(self, question: str) -> list[Messages]:
+        prompts = self.classifier_for(question).opening_prompts(question)
+        return [*prompts, self.examine.messages(question=question)] if self.evidence else prompts
+
+    def forward(self, question: str, answer: object = None) -> dspy.Prediction:
+        require_text(question)
+        classifier, key = self.classifier_for(question), key_text(answer)
+        labelled = Claims(question, classifier.taxonomy, classifier(question=question).error_types)
+        if not self.evidence:
+            return _report(labelled, labelled.rule())
+        if is_smoke_test(self.examine.lm):
+            return self._sketch(labelled, key)
+
+        examination = self._examine(question)
+        claims = labelled.joined_by(examination, key)
+        # After a retry, a problem without a label has had the three calls that a sound one may cost.
+        weighed = bool(len(claims) and (claims.labels or not examination.retried))
+        ruling = self._weigh(claims, examination) if weighed else claims.rule()
+        if key and ruling.proves("readings") and examination.some_reading_fits(key):
+            ruling.withdraw(ANSWER_KEY)
+        notes = [_UNWEIGHED] if ruling.unweighed else []
+        return _report(claims, ruling, examination, [*notes, *unchecked(examination, key)])
+
+    async def aforward(self, question: str, answer: object = None) -> dspy.Prediction:
+        return await asyncio.to_thread(self.forward, question, answer)
+
+    def _examine(self, question: str) -> Examination:
+        """These calls never see the labels or the key, so they cannot write toward them."""
+        first = _examination(question, self.examine(question=question))
+        # With evidence in hand, the third call is better spent on weighing it than on a side reading.
+        if not first.unreadable or gather_evidence(first):
+            return first
+        reply = self.reexamine(question=question, rejected=_render(first.unreadable, goal_needed=True))
+        second = _examination(question, reply)
+        worse = second.main in second.unreadable and first.main not in first.unreadable
+        return (first if worse else second).after_retry()
+
+    def _weigh(self, claims: Claims, examination: Examination) -> Ruling:
+        reply = self.weigh(
+            signature=with_guide(self.weigh.signature, self.guide_for(claims.question)),
+            work=_render(examination.attempts),
+            claims=claims.render(),
+            question=claims.question,
+        )
+        return claims.rule(reply.verdicts)
+
+    def _sketch(self, labelled: Claims, key: str | None) -> dspy.Prediction:
+        """The smoke-test model can only imitate worked examples. Its evidence is shown, and decides nothing."""
+        try:
+            text = self.examine(
+                question=labelled.question,
+                signature=formalizer_signature(principles=False),
+                demos=worked_examples("declarative", _SKETCH_SHOTS),
+                config={"max_tokens": _SKETCH_TOKENS},
+            ).formalization
+        except ModelError as error:
+            return _report(labelled, labelled.rule(), notes=[f"No solver evidence: {error}"])
+        examination = Examination((Attempt("", text, solve(text)),), reliable=False)
+        claims = labelled.joined_by(examination, key)
+        return _report(claims, claims.rule(), examination, [_UNRELIABLE, *unchecked(examination, key)])
+
+
+def key_text(answer: object) -> str | None:
+    """An answer key as text, or None for an empty cell."""
+    text = "" if answer is None else str(answer).strip()
+    return None if text in _NO_KEY else text
+
+
+def _said(text: str) -> str:
+    text = one_line(text)
+    return "" if text.casefold().strip("()\"'.。-") in _NOTHING else text
+
+
+def _examination(question: str, reply: dspy.Prediction) -> Examination:
+    others = [other for other in reply.other_readings if _said(other.reading) or _said(other.formalization)]
+    return Examination(
+        attempts=tuple(
+            Attempt(_said(each.reading), each.formalization, solve(each.formalization, question=question))
+            for each in [reply, *others[:_MOST_OTHER_READINGS]]
+        ),
+        asks=bool(_said(reply.asked)),
+        unclear=_said(reply.unclear),
+        unit=_said(reply.unit),
+        unit_named=_NO.isdisjoint(words(reply.unit_named)[:1]),
+    )
+
+
+def _render(attempts: Iterable[Attempt], *, goal_needed: bool = False) -> str:
+    def outcome(attempt: Attempt) -> list[str]:
+        if goal_needed and not attempt.solution.has_goal:
+            return [NO_GOAL]
+        return [attempt.solution.explanation, *attempt.solution.notes]
+
+    return "\n\n".join(render_work(each.formalization, outcome(each), each.reading) for each in attempts)
+
+
+def _report(
+    claims: Claims, ruling: Ruling, examination: Examination | None = None, notes: Iterable[str] = ()
+) -> dspy.Prediction:
+    main = examination.main if examination else None
+    trusted = examination and examination.reliable and not ruling.doubts_answer(claims.taxonomy)
+    return dspy.Prediction(
+        status="flagged" if ruling.findings else "sound",
+        error_types=ruling.error_types,
+        findings=ruling.findings,
+        worth_a_look=ruling.worth_a_look,
+        classifier_types=list(claims.labels),
+        answer=main.solution.answer if main and trusted else None,
+        unit=examination.unit if examination else "",
+        formalization=main.formalization if main else None,
+        solution=main.solution if main else None,
+        notes=list(notes),
+    )

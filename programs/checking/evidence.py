@@ -1,0 +1,191 @@
+"""What the solver, the units library and the answer key show about a formalization. No model is asked here."""
+
+from dataclasses import dataclass, replace
+
+import sympy
+
+from wellposed.findings import Evidence, EvidenceKind, Witness
+from wellposed.solver import Solution, Status, format_value
+from wellposed.solver.keys.matching import matches_key, read_key
+from wellposed.solver.keys.units import conversion_factor, in_two_units
+
+_MOST_WITNESSES = 8
+_FAULTS: dict[Status, EvidenceKind] = {
+    Status.UNDERDETERMINED: "missing_quantity",
+    Status.INCONSISTENT: "conflict",
+    Status.IMPLAUSIBLE: "impossible_value",
+    Status.MULTIPLE: "several_answers",
+}
+SOLVER_KINDS: frozenset[EvidenceKind] = frozenset([*_FAULTS.values(), "no_question"])
+"""The kinds of evidence that say a formalization has no single answer."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An exact answer, with one value for each thing that is asked."""
+
+    values: tuple[sympy.Expr, ...]
+    unit: str = ""
+
+    @classmethod
+    def of(cls, solution: Solution, unit: str = "") -> "Answer | None":
+        if solution.status is not Status.SOLVED:
+            return None
+        return cls(tuple(part.values[0] for part in solution.parts or [solution]), unit)
+
+    def __str__(self) -> str:
+        return f"{', '.join(map(format_value, self.values))} {self.unit}".strip()
+
+    def equals(self, other: "Answer") -> bool:
+        factor = sympy.Rational(conversion_factor(self.unit, other.unit) or 1)
+        gaps = [sympy.cancel(mine * factor - theirs) for mine, theirs in zip(self.values, other.values, strict=False)]
+        # `evalf` settles radicals that `cancel` leaves apart, and unlike `simplify` it always ends soon.
+        same = all(gap == 0 or (not gap.is_Rational and gap.evalf(40, chop=True) == 0) for gap in gaps)
+        return same and len(self.values) == len(other.values)
+
+    def fits(self, key: str, *, strict: bool = False) -> bool | None:
+        """Like `matches_key`. A key of one number may answer any part of the question."""
+        verdicts = [matches_key(value, key, unit=self.unit, strict=strict) for value in self.values]
+        return any(verdicts) or (None if None in verdicts else False)
+
+    def in_two_units(self) -> list["Answer"]:
+        """The same answer in two natural units, or nothing."""
+        measures = in_two_units(self.values[0], self.unit)
+        return [Answer((value,), unit) for value, unit in measures] if measures and len(self.values) == 1 else []
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One reading of a problem, its formalization, and what the solver made of that."""
+
+    reading: str
+    formalization: str
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class Examination:
+    """A problem as one model call restated it. The most natural reading is the first of `attempts`."""
+
+    attempts: tuple[Attempt, ...]
+    asks: bool = True
+    unclear: str = ""
+    unit: str = ""
+    unit_named: bool = True
+    reliable: bool = True
+    retried: bool = False
+
+    def after_retry(self) -> "Examination":
+        return replace(self, retried=True)
+
+    @property
+    def main(self) -> Attempt:
+        return self.attempts[0]
+
+    @property
+    def answer(self) -> Answer | None:
+        return Answer.of(self.main.solution, self.unit)
+
+    @property
+    def answers(self) -> list[tuple[Attempt, Answer]]:
+        """The readings that solve, without those that repeat an earlier one's answer."""
+        distinct: list[tuple[Attempt, Answer]] = []
+        for attempt in self.attempts:
+            answer = Answer.of(attempt.solution, self.unit)
+            if answer and not any(answer.equals(earlier) for _, earlier in distinct):
+                distinct.append((attempt, answer))
+        return distinct
+
+    @property
+    def unreadable(self) -> list[Attempt]:
+        """The attempts that the solver could not read. Having no goal is right when nothing is asked."""
+        invalid = [attempt for attempt in self.attempts if attempt.solution.status is Status.INVALID]
+        return [attempt for attempt in invalid if self.asks or attempt.solution.has_goal]
+
+    def fits(self, answer: Answer, key: str) -> bool | None:
+        """Where the question names no unit, a bare key may be in either natural one."""
+        return (not self.unit_named and any(form.fits(key) for form in answer.in_two_units())) or answer.fits(key)
+
+    def some_reading_fits(self, key: str) -> bool:
+        return any(self.fits(answer, key) for _, answer in self.answers)
+
+
+def solver_evidence(solution: Solution, formalization: str) -> Evidence | None:
+    """Why a formalization has no single answer. None if it has one, or if the solver could not tell."""
+    if not solution.has_goal:
+        return Evidence(kind="no_question", summary="Nothing is asked for.", formalization=formalization)
+    # Two completions prove a gap even when the answers are finitely many, or the solver could not count them.
+    kind = "missing_quantity" if solution.completions else _FAULTS.get(solution.status)
+    if kind is None:
+        return None
+    shown = [(f"if {completion}", completion.value) for completion in solution.completions]
+    if kind == "several_answers":
+        shown = [(f"answer {number}", value) for number, value in enumerate(solution.values[:_MOST_WITNESSES], 1)]
+    return Evidence(
+        kind=kind,
+        summary=solution.explanation,
+        witnesses=tuple(Witness(label=label, value=format_value(value)) for label, value in shown),
+        formalization=formalization,
+    )
+
+
+def gather_evidence(examination: Examination, key: str | None = None) -> list[Evidence]:
+    """Everything that speaks against the problem, if its formalizations are faithful."""
+    main = examination.main
+    found = [
+        None if main in examination.unreadable else solver_evidence(main.solution, main.formalization),
+        _differing_readings(examination),
+        _unnamed_unit(examination),
+        _wrong_key(examination, key) if key else None,
+    ]
+    return [evidence.model_copy(update={"reliable": examination.reliable}) for evidence in found if evidence]
+
+
+def unchecked(examination: Examination, key: str | None = None) -> list[str]:
+    """What a reader might take as checked, and was not."""
+    notes, answer = [], examination.answer
+    for attempt in examination.attempts:
+        undecided = attempt.solution.status is Status.LIMIT and not attempt.solution.completions
+        if undecided or attempt in examination.unreadable:
+            subject = "No solver evidence" if attempt is examination.main else "Another reading was not solved"
+            notes.append(f"{subject}: {attempt.solution.explanation}")
+    if key and read_key(key) is None:
+        notes.append("The key was not checked: it cannot be read as one number.")
+    elif key and (answer is None or answer.fits(key) is None):
+        notes.append("The key was not checked: there is no solved number to compare it with.")
+    return notes
+
+
+def _differing_readings(examination: Examination) -> Evidence | None:
+    witnesses = tuple(
+        Witness(label=each.reading or "as written", value=str(each.solution.answer), formalization=each.formalization)
+        for each, _ in examination.answers
+    )
+    if len(witnesses) < 2:
+        return None
+    summary = "; ".join(f"{witness.label}: {witness.value}" for witness in witnesses)
+    return Evidence(kind="readings", summary=summary, witnesses=witnesses)
+
+
+def _unnamed_unit(examination: Examination) -> Evidence | None:
+    answer = examination.answer
+    if examination.unit_named or answer is None or not (forms := answer.in_two_units()):
+        return None
+    return Evidence(
+        kind="units",
+        summary=f"The question names no unit, so the answer is {forms[0]} or {forms[1]}.",
+        witnesses=tuple(Witness(label=form.unit, value=format_value(form.values[0])) for form in forms),
+        formalization=examination.main.formalization,
+    )
+
+
+def _wrong_key(examination: Examination, key: str) -> Evidence | None:
+    answer = examination.answer
+    if answer is None or examination.fits(answer, key) is not False:
+        return None
+    return Evidence(
+        kind="answer_key",
+        summary=f"The key says {key}, but the problem solves to {answer}.",
+        witnesses=(Witness(label="key", value=key), Witness(label="solver", value=str(answer))),
+        formalization=examination.main.formalization,
+    )

@@ -1,0 +1,1 @@
+"""Many calls: the loop, its store, and what guards it."""

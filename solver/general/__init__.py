@@ -1,0 +1,1 @@
+"""The general procedure, and the killable workers that it runs in."""

@@ -1,0 +1,97 @@
+"""Statements as SymPy conditions, with what each needs in order to have a value at all."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Literal, NamedTuple, TypeAlias
+
+import sympy
+from sympy import Expr
+
+from wellposed.solver.general import reals
+from wellposed.solver.general.functions import Abs, Ceil, Floor, Gcd, Lcm, Max, Min, Power
+from wellposed.solver.linear.arithmetic import COMPARE, Undefined
+from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Call, Kind, Relation, Tree
+
+Point: TypeAlias = dict[Expr, Expr]  # a value for each symbol
+
+_PLAIN = {"add": sympy.Add, "mul": sympy.Mul, "abs": Abs, "floor": Floor, "ceil": Ceil, "min": Min, "max": Max}
+
+
+class Condition(NamedTuple):
+    """`expr` compared with zero, or `expr` is whole, or `expr` is a pair of base and exponent that has a real power."""
+
+    expr: Expr
+    op: Literal["=", "!=", ">", ">=", "whole", "power"]
+
+    def at(self, point: Point) -> "Condition":
+        return Condition(self.expr.xreplace(point), self.op)
+
+
+def simplified(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
+    """The conditions that are still open, or None if one is false. May raise `Undefined`, which means the same."""
+    still_open: dict[Condition, None] = {}
+    for condition in conditions:
+        for part in _power_needs(*condition.expr) if condition.op == "power" else [condition]:
+            if part.expr.free_symbols:
+                if part.expr.has(sympy.zoo, sympy.nan):
+                    return None
+                still_open[part] = None
+            elif not (reals.is_whole(part.expr) if part.op == "whole" else COMPARE[part.op](reals.sign(part.expr), 0)):
+                return None
+    return tuple(still_open)
+
+
+def meets(conditions: Iterable[Condition], point: Point) -> bool:
+    """Whether no condition is false at the point."""
+    try:
+        return simplified(condition.at(point) for condition in conditions) is not None
+    except Undefined:
+        return False
+
+
+def of_kind(kind: Kind, value: Expr) -> list[Condition]:
+    return [Condition(value, ">=")] * (kind in NON_NEGATIVE) + [Condition(value, "whole")] * (kind in WHOLE)
+
+
+def of_relation(relation: Relation, values: Mapping[str, Expr]) -> list[Condition]:
+    """The relation, after its guards. They are taken from the tree, since SymPy would cancel `x/x` to 1."""
+    guards: list[Condition] = []
+    gap = _expression(relation.left, values, guards) - _expression(relation.right, values, guards)
+    if relation.op == "<" or relation.op == "<=":
+        return [*guards, Condition(-gap, ">" if relation.op == "<" else ">=")]
+    return [*guards, Condition(gap, relation.op)]
+
+
+def _expression(tree: Tree, values: Mapping[str, Expr], guards: list[Condition]) -> Expr:
+    if isinstance(tree, str):
+        return values[tree]
+    if not isinstance(tree, Call):
+        return sympy.Rational(tree.numerator, tree.denominator)
+    args = [_expression(arg, values, guards) for arg in tree.args]
+    match tree.op:
+        case "pi":
+            return sympy.pi
+        case "neg":
+            return -args[0]
+        case "inv":
+            guards.append(Condition(args[0], "!="))
+            return 1 / args[0]
+        case "mod":
+            guards.append(Condition(args[1], "!="))
+            return args[0] - args[1] * Floor(args[0] / args[1])
+        case "pow":
+            guards.append(Condition(sympy.Tuple(*args), "power"))
+            return Power(*args)
+        case "gcd" | "lcm":
+            return reduce(Gcd if tree.op == "gcd" else Lcm, args)
+    return _PLAIN[tree.op](*args)
+
+
+def _power_needs(base: Expr, exponent: Expr) -> list[Condition]:
+    if not exponent.free_symbols:
+        exponent = reals.tidy(exponent)
+        needs = [Condition(base, "!=")] * (reals.sign(exponent) < 0)
+        return needs + [Condition(base, ">=")] * (not exponent.is_Rational or exponent.q % 2 == 0)
+    if not base.free_symbols and (side := reals.sign(base)) >= 0:
+        return [] if side else [Condition(exponent, ">=")]
+    return [Condition(sympy.Tuple(base, exponent), "power")]

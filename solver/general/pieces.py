@@ -1,0 +1,71 @@
+"""Take a function of an unknown apart: into its smooth pieces, or into a new unknown with conditions."""
+
+from collections.abc import Callable
+
+import sympy
+from sympy import Expr
+
+from wellposed.solver.general.conditions import Condition
+from wellposed.solver.general.equations import Option
+from wellposed.solver.general.functions import Abs, Ceil, Coprime, Floor, Gcd, Lcm, Max, Min, Power
+
+
+def can_unfold(call: Expr) -> bool:
+    return bool(call.args[1].is_Rational) if isinstance(call, Power) else not isinstance(call, Coprime)
+
+
+def unfold(call: Expr, fresh: Callable[[], Expr], is_whole: Callable[[Expr], bool]) -> list[Option]:
+    """Options that replace the call. `fresh` makes a new unknown; `is_whole` may fail to see that a value is."""
+    args = call.args
+    if isinstance(call, Abs):
+        return [
+            Option({call: args[0]}, [Condition(args[0], ">=")]),
+            Option({call: -args[0]}, [Condition(-args[0], ">")]),
+        ]
+    if isinstance(call, Min | Max):
+        side = 1 if isinstance(call, Max) else -1
+        return [
+            Option(
+                {call: best}, [Condition(side * (best - arg), ">" if i < at else ">=") for i, arg in enumerate(args)]
+            )
+            for at, best in enumerate(args)
+        ]
+    if isinstance(call, Floor | Ceil):
+        whole = fresh()
+        excess = args[0] - whole if isinstance(call, Floor) else whole - args[0]
+        return [Option({call: whole}, [Condition(whole, "whole"), Condition(excess, ">="), Condition(1 - excess, ">")])]
+    if isinstance(call, Lcm):
+        product = args[0] * args[1]
+        return [
+            Option({call: Abs(product) / Gcd(*args)}, [Condition(product, "!=")]),
+            Option({call: sympy.S.Zero}, [Condition(product, "=")]),
+        ]
+    if isinstance(call, Gcd):
+        return _common_divisors(call, fresh, whole=all(map(is_whole, args)))
+    root, (base, exponent) = fresh(), args
+    conditions = [Condition(root**exponent.q - base, "="), *[Condition(root, ">=")] * (exponent.q % 2 == 0)]
+    return [Option({call: root**exponent.p}, conditions)]
+
+
+def _common_divisors(call: Expr, fresh: Callable[[], Expr], *, whole: bool) -> list[Option]:
+    a, b = sorted(call.args, key=lambda arg: not arg.free_symbols)
+    if b == 0 or a == b:
+        return [Option({call: Abs(a)})]
+    scale = sympy.ilcm(*(arg.as_content_primitive()[0].q for arg in (a, b)))
+    if not whole and scale > 1:
+        return [Option({call: Gcd(a * scale, b * scale) / scale})]
+    if whole and b.is_Integer:
+        options = []
+        for divisor in sympy.divisors(b.p):
+            quotient = a / divisor
+            larger = [quotient / prime for prime in sympy.primefactors(b.p // divisor)]
+            conditions = [Condition(quotient, "whole"), *(Condition(part - Floor(part), ">") for part in larger)]
+            options.append(Option({call: sympy.Integer(divisor)}, conditions))
+        return options
+    divisor, m, n = fresh(), fresh(), fresh()
+    conditions = [Condition(unknown, "whole") for unknown in ((divisor, m, n) if whole else (m, n))]
+    conditions += [Condition(a - divisor * m, "="), Condition(b - divisor * n, "=")]
+    return [
+        Option({call: divisor}, [*conditions, Condition(divisor, ">"), Condition(Coprime(m, n), ">")]),
+        Option({call: sympy.S.Zero}, [Condition(a, "="), Condition(b, "=")]),
+    ]

@@ -1,0 +1,162 @@
+"""Run the general procedure in worker processes that can be killed.
+
+They are plain subprocesses: `multiprocessing` would import the caller's main script again, or fork its threads.
+"""
+
+import atexit
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import sympy
+
+from wellposed.files import cache_folder
+from wellposed.solver import verdicts
+from wellposed.solver.limits import MAX_MEMORY, MAX_SECONDS, MAX_WAIT, MAX_WORKERS, TooSlow, Undecided
+from wellposed.solver.notation.syntax import Formalization
+from wellposed.solver.solution import Solution, Status
+
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from wellposed.solver.general.worker import serve; serve()"
+_POLL_SECONDS = 0.02
+_ENDED = object()
+
+
+def _environment() -> dict[str, str]:
+    environment = os.environ | {"PYTHONHASHSEED": "0"}  # SymPy's choices follow the order of sets
+    if not Path(sympy.__spec__.cached or "").is_file():
+        # Container images often hold no bytecode, and compiling SymPy at every start would take seconds.
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode")}
+    return environment
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._child = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_environment(),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._process: psutil.Process | None = None
+        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, name="wellposed-solver", daemon=True).start()
+
+    def is_fit(self) -> bool:
+        """Whether it is alive, and holds so little memory that the next problem gets its share."""
+        with suppress(psutil.Error):
+            return self._child.poll() is None and (
+                not self._process or self._process.memory_info().rss < MAX_MEMORY / 2
+            )
+        return False
+
+    def run(self, problem: Formalization, seconds: float, found: list[Solution]) -> None:
+        """Add each verdict to `found` as it arrives. Raises `Undecided` at a limit."""
+        give_up = time.monotonic() + MAX_WAIT
+        if self._process is None:
+            # On Windows the child may be only a launcher, so the worker says who it is.
+            self._process = psutil.Process(self._receive(give_up, None))
+        allowed = sum(self._process.cpu_times()[:2]) + seconds
+        assert self._child.stdin
+        self._child.stdin.write(pickle.dumps(problem))
+        self._child.stdin.flush()
+        while (solution := self._receive(give_up, allowed)) is not None:
+            found.append(solution)
+
+    def kill(self) -> None:
+        if self._process and self._process.pid != self._child.pid:
+            with suppress(psutil.Error):
+                self._process.kill()
+        self._child.kill()
+        self._child.wait()
+        assert self._child.stdin
+        with suppress(OSError):
+            self._child.stdin.close()
+
+    def _receive(self, give_up: float, allowed: float | None) -> Any:
+        while True:
+            with suppress(queue.Empty):
+                message = self._messages.get(timeout=_POLL_SECONDS)
+                if message is _ENDED:
+                    raise Undecided(f"the solver's worker process {'stopped' if self._process else 'could not start'}")
+                return message
+            if time.monotonic() > give_up:
+                raise Undecided(f"the machine is so busy that solving took more than {MAX_WAIT:g} seconds")
+            if self._process and allowed is not None:
+                if sum(self._process.cpu_times()[:2]) > allowed:
+                    raise TooSlow
+                if self._process.memory_info().rss > MAX_MEMORY:
+                    raise Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
+
+    def _listen(self) -> None:
+        """Pipes cannot be read with a timeout on Windows, so a thread reads."""
+        assert self._child.stdout
+        with self._child.stdout as replies, suppress(Exception):  # a killed worker leaves half a message
+            while True:
+                self._messages.put(pickle.load(replies))
+        self._messages.put(_ENDED)
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._idle: queue.LifoQueue[_Worker | None] = queue.LifoQueue()
+        self._workers: set[_Worker] = set()
+        for _ in range(min(MAX_WORKERS, os.cpu_count() or 1)):
+            self._idle.put(None)
+
+    def decide(self, problem: Formalization, seconds: float) -> Solution:
+        found: list[Solution] = []
+        worker, finished = self._idle.get(), False
+        try:
+            if worker is None or not worker.is_fit():
+                self._discard(worker)
+                worker = _Worker()
+                self._workers.add(worker)
+            worker.run(problem, seconds, found)
+            finished = True
+        except (Undecided, OSError, psutil.Error) as error:
+            if not found or (found[-1].status is Status.LIMIT and not found[-1].completions):
+                reason = error if isinstance(error, Undecided) else f"the solver's worker process failed ({error})"
+                return verdicts.limit(reason)
+        finally:
+            if not finished:
+                self._discard(worker)
+            self._idle.put(worker if finished else None)
+        return found[-1]
+
+    def close(self) -> None:
+        for worker in list(self._workers):
+            self._discard(worker)
+
+    def _discard(self, worker: _Worker | None) -> None:
+        if worker:
+            worker.kill()
+            self._workers.discard(worker)
+
+
+_POOL = _Pool()
+atexit.register(_POOL.close)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_POOL.reset)  # a forked child must not share its parent's workers
+
+
+def decide_in_worker(problem: Formalization, seconds: float = MAX_SECONDS) -> Solution:
+    """The best verdict that a worker reaches in so much processor time."""
+    return _POOL.decide(problem, seconds)
+
+
+def stop_workers() -> None:
+    """End the solver's worker processes now, not at exit. The next `solve` that needs one starts it again."""
+    _POOL.close()

@@ -1,0 +1,83 @@
+"""The general procedure, for what the fast path leaves. Any step may hang, so it runs only in a worker."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from wellposed.solver import verdicts
+from wellposed.solver.decision import decide_quickly, elimination_order
+from wellposed.solver.general import letters, reals
+from wellposed.solver.general.answers import verdicts_on
+from wellposed.solver.general.regions import Region, System
+from wellposed.solver.limits import Deadline, TooSlow, Undecided
+from wellposed.solver.linear.elimination import Contradiction, reduce
+from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Relation
+from wellposed.solver.solution import Solution, Violation
+
+
+def decide(problem: Formalization) -> Iterator[Solution]:
+    """Ever better verdicts. Each is true, so the last to arrive in time stands. May raise `Undecided`."""
+    outcome = decide_quickly(problem, Deadline(), killable=True)
+    if isinstance(outcome, Solution):
+        yield outcome
+        yield from _smaller_conflicts(problem, [r for r in problem.relations if r.text in outcome.conflict])
+        return
+    system = System(problem, outcome)
+    if regions := list(system.regions()):
+        yield from _answer(system, regions)
+    elif regions := list(System(problem, outcome, kinds=False).regions()):
+        yield verdicts.implausible(_violations(system, regions))
+    else:
+        yield verdicts.inconsistent(problem.relations, problem.variables)
+        yield from _smaller_conflicts(problem, list(problem.relations))
+
+
+def _answer(system: System, regions: list[Region]) -> Iterator[Solution]:
+    assumption = ""
+    if system.letters:
+        typical = letters.typical(system, regions)
+        regions = letters.for_positive_letters(system, typical)
+        assumption = " The given letters are taken to be positive." * (len(regions) < len(typical))
+    goals = system.problem.goals
+    parts = [verdicts.limit(TooSlow())] * len(goals)
+    for index, goal in enumerate(goals):
+        for part in verdicts_on(system, regions, goal):
+            parts[index] = part
+            whole = verdicts.combined(goals, parts)
+            yield replace(whole, explanation=whole.explanation + assumption)
+
+
+def _violations(system: System, regions: Sequence[Region]) -> list[Violation]:
+    """The faults of one real solution, those that every solution shares first."""
+    first, violations = regions[0], []
+    for name in dict.fromkeys((*system.reduction.known, *system.problem.variables)):
+        variable, formula = system.problem.variables[name], first.case.values[name]
+        value = formula.xreplace(first.point)
+        forced = not formula.free_symbols and all(region.case.values[name] == formula for region in regions)
+        if variable.kind in NON_NEGATIVE and reals.sign(value) < 0:
+            violations.append(Violation(variable, reals.simplest(value), "negative", forced))
+        elif variable.kind in WHOLE and not reals.is_whole(value):
+            violations.append(Violation(variable, reals.simplest(value), "fractional", forced))
+    return [violation for violation in violations if violation.forced] or violations
+
+
+def _smaller_conflicts(problem: Formalization, kept: list[Relation]) -> Iterator[Solution]:
+    """Ever smaller sets of statements that cannot all hold."""
+    size = max(1, len(kept) // 2)
+    while size:  # long runs are dropped first, since a conflict is mostly a small part of the whole
+        for end in range(len(kept), 0, -size):
+            rest = kept[: max(0, end - size)] + kept[end:]
+            if rest and _is_conflict(problem, rest):
+                kept = rest
+                yield verdicts.inconsistent(kept, problem.variables)
+        size //= 2
+
+
+def _is_conflict(problem: Formalization, relations: list[Relation]) -> bool:
+    part = replace(problem, relations=tuple(relations))
+    try:
+        reduction = reduce(relations, elimination_order(part), Deadline(), killable=True)
+        return next(System(part, reduction, kinds=False).regions(), None) is None
+    except Contradiction:
+        return True
+    except Undecided:
+        return False

@@ -1,0 +1,1 @@
+"""The fast path, for systems that are linear."""

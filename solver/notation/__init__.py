@@ -1,0 +1,1 @@
+"""From the text of a formalization to its syntax."""

@@ -1,0 +1,176 @@
+"""Split the inside of a bracket into tokens, folding Unicode and LaTeX spellings into plain ones."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias
+
+from wellposed.solver.limits import MAX_DIGITS, MAX_WRITTEN_DIGITS, TooLarge
+from wellposed.solver.notation.syntax import NotationError, Number
+
+# Kind, text, offset. The kind is "number", "name", "fraction" (½), "raised" (²), "end", or the operator itself.
+Token: TypeAlias = tuple[str, str, int]
+
+FUNCTIONS = frozenset({"sqrt", "abs", "floor", "ceil", "ceiling", "min", "max", "mod", "gcd", "lcm"})
+VULGAR = "¼-¾⅐-⅞"
+_RAISED = "⁰¹²³⁴-⁹"
+_LETTER = rf"[^\W\d_{VULGAR}{_RAISED}₀-₉ⁿ]"
+_TAIL = rf"(?:_\{{\w+\}}|[^\W{VULGAR}{_RAISED}ⁿ]|['\u0300-\u036f\u0900-\u0963\u0e31-\u0e4e])"
+NAME = rf"{_LETTER}{_TAIL}*+"
+
+_TOKEN = re.compile(
+    rf"""(?:[\s$£¥€¢-¥₠-⃀°](?<!¢)|\\[$,;:!\ ()]|\\(?=[{{}}])
+       |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|boxed)(?![a-zA-Z]))*+
+    (?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+))
+      |(?P<name>{NAME})
+      |(?P<operator>\*\*|[<>!=]=|<>|[-+*/^=<>%|√∛⌊⌋⌈⌉])
+      |(?P<open>[(\[{{])|(?P<close>[)\]}}])
+      |\\(?:text|mathrm|mathit|operatorname)\{{\s*(?P<wrapped>{NAME})\s*\}}
+      |(?P<short>\\[dt]?frac\ ?[0-9][1-9])
+      |\\(?P<command>[a-zA-Z]+|%)
+      |(?P<fraction>[{VULGAR}])
+      |(?P<raised>[⁺⁻]?[{_RAISED}]+)
+      |(?P<other>.)
+      |(?P<end>$))""",
+    re.VERBOSE | re.DOTALL,
+)
+_GROUPED = re.compile(
+    r"(?:[1-9][0-9]{0,2}(?:(?:,|\{,\}|\\,|[\u2009\u202f])[0-9]{3}){1,400}|[1-9][0-9]?(?:,[0-9]{2}){1,12},[0-9]{3})"
+    r"(?![0-9])(?:\.[0-9]*)?"
+)
+_ONLY_A_GROUP = re.compile(r",0[0-9]{2}(?![0-9])")  # nobody writes an argument as 050
+_EXPONENT = re.compile(r"[eE][-+]?[0-9]+")
+_OPERATORS = {"**": "^", "==": "=", "<>": "!=", "≤": "<=", "≥": ">=", "≠": "!=", ",": ","}
+_COMMANDS = {
+    **dict.fromkeys(("times", "cdot", "ast"), "*"),
+    **dict.fromkeys(("frac", "dfrac", "tfrac"), "frac"),
+    **dict.fromkeys(("le", "leq", "leqslant"), "<="),
+    **dict.fromkeys(("ge", "geq", "geqslant"), ">="),
+    **dict.fromkeys(("ne", "neq"), "!="),
+    **dict.fromkeys(("vert", "lvert", "rvert"), "|"),
+    **{"div": "/", "lt": "<", "gt": ">", "%": "%", "sqrt": "√"},
+    **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
+}
+_LOOKALIKES = {"-": "−–‐‑‒﹣", "*": "×·⋅∙∗✕✖⨯•", "/": "÷∕⁄", "≤": "⩽≦", "≥": "⩾≧", "'": "′’", " ": "\u200b\u2060\ufeff"}
+_FOLD = str.maketrans(
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
+    | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}  # Arabic, Devanagari
+    | {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0x1D400, 0x1D800)}  # 𝑥
+    | {"￥": "¥", "￡": "£", "ℎ": "h", "µ": "μ", "【": "[", "】": "]"}
+    | {odd: plain for plain, odds in _LOOKALIKES.items() for odd in odds}
+)
+
+
+def fold(text: str) -> str:
+    """Replace look-alike characters one for one, so that offsets stay true."""
+    return text if text.isascii() else text.translate(_FOLD)
+
+
+def plain_name(name: str) -> str:
+    """`x_{1}` and `x_1` are one name."""
+    return name.replace("{", "").replace("}", "")
+
+
+def read_number(text: str) -> Number:
+    """The exact value of a number token."""
+    if len(text) > MAX_WRITTEN_DIGITS:
+        raise TooLarge(f"a number is written with more than {MAX_WRITTEN_DIGITS:,} digits")
+    digits, _, exponent = text.partition("e")
+    whole, _, decimals = digits.partition(".")
+    decimals = decimals.rstrip("0")
+    value, shift = int(whole + decimals or "0"), int(exponent or 0) - len(decimals)
+    if not shift:
+        return value
+    if abs(shift) > MAX_DIGITS // 10:
+        raise TooLarge(f"a number is written with an exponent beyond {MAX_DIGITS // 10:,}")
+    scale: int = 10 ** abs(shift)
+    return value * scale if shift > 0 else Fraction(value, scale)
+
+
+class Lexer:
+    """Tokenizes the brackets of one folded text. The declared names decide between `2e-3` and `2*e - 3`."""
+
+    def __init__(self, text: str, declared: Collection[str], spans: Collection[tuple[int, int]]) -> None:
+        self.text, self.declared, self._spans = text, declared, spans
+
+    @cached_property
+    def _standing_alone(self) -> set[str]:
+        pattern = re.compile(rf"(?<![\w.\\]){NAME}(?!\s*\()")
+        return {name for start, end in self._spans for name in pattern.findall(self.text[start:end])}
+
+    def is_variable(self, name: str) -> bool:
+        """Whether a name is declared, or is somewhere used as only a variable can be."""
+        return name in self.declared or name in self._standing_alone
+
+    def is_function(self, name: str) -> bool:
+        return name.lower() in FUNCTIONS and name not in self.declared
+
+    def tokens(self, position: int, end: int) -> list[Token]:
+        tokens: list[Token] = []
+        in_call = [False]  # for each open bracket, whether a comma there separates arguments
+        while match := _TOKEN.match(self.text, position, end):
+            kind = match.lastgroup or "end"
+            text = match[kind]
+            start, position = match.span(kind)
+            if kind == "operator":
+                tokens.append((_OPERATORS.get(text, text), text, start))
+            elif kind == "number":
+                if position < end and self.text[position] in ",{\\eE\u2009\u202f":
+                    text, position = self._long_number(start, position, end, in_call[-1])
+                tokens.append((kind, text, start))
+            elif kind == "name" and text.isalnum() and "π" not in text:
+                tokens.append((kind, text, start))
+            elif kind == "open":
+                in_call.append(bool(tokens) and tokens[-1][0] == "name" and tokens[-1][1].lower() in FUNCTIONS)
+                tokens.append((text, text, start))
+            elif kind == "close":
+                in_call = in_call[:-1] or [False]
+                tokens.append((text, text, start))
+            elif kind == "end":
+                break
+            else:
+                tokens += self._rare(kind, text, start)
+                position = match.end()
+        tokens.append(("end", "", end))
+        return tokens
+
+    def _long_number(self, start: int, stop: int, end: int, in_call: bool) -> tuple[str, int]:
+        """A number with its digit groups and its exponent, if what follows it is one of those."""
+        digits = self.text[start:stop]
+        if in_call and self.text[stop] == ",":
+            if _ONLY_A_GROUP.match(self.text, stop, end):
+                raise NotationError("in a function call a comma separates arguments, so drop the grouping comma", stop)
+        elif grouped := _GROUPED.match(self.text, start, end):
+            digits, stop = re.sub(r"[^0-9.]", "", grouped[0]), grouped.end()
+        if exponent := _EXPONENT.match(self.text, stop, end):
+            name = re.compile(NAME).match(self.text, stop, end)
+            if not (name and self.is_variable(name[0])):
+                return digits + exponent[0].lower(), exponent.end()
+        return digits, stop
+
+    def _rare(self, kind: str, text: str, start: int) -> list[Token]:
+        if kind == "name":
+            name = plain_name(text)
+            pieces = [name] if name in self.declared else re.findall("π|[^π]+", name)  # 2πr
+            if any(not re.match(_LETTER, piece) for piece in pieces):
+                raise NotationError(f"`{text}` is not declared", start)
+            return [("name", piece, start) for piece in pieces]
+        if kind == "fraction" or kind == "raised":
+            return [(kind, unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/"), start)]
+        if kind == "short":
+            return [("fraction", f"{text[-2]}/{text[-1]}", start)]
+        if kind == "command" and text in _COMMANDS:
+            return [(_COMMANDS[text], f"\\{text}", start - 1)]
+        if kind == "other":
+            if text in _OPERATORS:
+                return [(_OPERATORS[text], text, start)]
+            raise NotationError(f"{text!r} has no meaning in an equation", start)
+        if text in self.declared or text in FUNCTIONS or text == "pi":
+            return [("name", text, start)]
+        if kind == "wrapped":
+            raise NotationError(
+                f"`{text}` is not a declared variable; keep words and units outside the brackets", start
+            )
+        raise NotationError(f"the LaTeX command \\{text} is not supported", start - 1)
