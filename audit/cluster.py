@@ -13,7 +13,7 @@ from typing import Any
 import dspy
 
 from wellposed.audit.job import Job
-from wellposed.audit.row import Command, Verdict
+from wellposed.audit.row import Command, Judgement
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError, WellposedError, import_extra
 from wellposed.lm import Budget, Usage, metered, run_each
@@ -85,7 +85,7 @@ def _join_cluster() -> Any:
 class _Report:
     """What one Ray task did. With a `failure`, the verdicts are those reached before it."""
 
-    verdicts: list[tuple[Problem, Verdict]]
+    verdicts: list[tuple[Problem, Judgement]]
     usage: Usage
     failure: WellposedError | None
 
@@ -121,7 +121,7 @@ class _Worker:
             try:
                 task = Task(self.command, from_json(self.exported, into=self.own_module))
                 for outcome in run_each(task, problems, concurrency=self.concurrency, ordered=False):
-                    verdicts.append((outcome.item, outcome.value or Verdict.unjudged(outcome.error)))
+                    verdicts.append((outcome.item, outcome.value or Judgement.unjudged(outcome.error)))
             except WellposedError as error:  # raised through Ray, it would gain a traceback
                 failure = error
         return {"report": pickle.dumps(_Report(verdicts, meter.usage, failure))}

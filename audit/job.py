@@ -7,7 +7,7 @@ from typing import Protocol
 from wellposed.audit.journal import Journal
 from wellposed.audit.progress import Progress
 from wellposed.audit.results import Results
-from wellposed.audit.row import Result, Verdict
+from wellposed.audit.row import Judgement, Result
 from wellposed.audit.task import Problem, Task
 from wellposed.lm import Budget, Usage, metered, run_each
 
@@ -31,7 +31,7 @@ class Job:
         self._on_result = on_result
         self._turn = 0
 
-    def record(self, problem: Problem, verdict: Verdict) -> None:
+    def record(self, problem: Problem, verdict: Judgement) -> None:
         if self.journal is not None:
             self.journal.save(problem, verdict)
         self.results.record(problem, verdict)
@@ -71,6 +71,6 @@ class Threads:
                 with closing(outcomes):
                     for outcome in outcomes:
                         job.results.usage = meter.usage
-                        job.record(outcome.item, outcome.value or Verdict.unjudged(outcome.error))
+                        job.record(outcome.item, outcome.value or Judgement.unjudged(outcome.error))
             finally:
                 job.results.usage = meter.usage

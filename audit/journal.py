@@ -14,7 +14,7 @@ from pydantic import Field
 
 from wellposed.audit.batch import store as batch_store
 from wellposed.audit.database import FORMAT_VERSION, Database
-from wellposed.audit.row import Verdict
+from wellposed.audit.row import Judgement
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError
 from wellposed.files import write_text
@@ -55,11 +55,11 @@ class Journal:
     def has_verdicts(self) -> bool:
         return self._db.value("SELECT 1 FROM verdicts LIMIT 1") is not None
 
-    def find(self, problem: Problem) -> Verdict | None:
+    def find(self, problem: Problem) -> Judgement | None:
         saved = self._db.value("SELECT verdict FROM verdicts WHERE key = ?", problem.key)
-        return Verdict.model_validate(json.loads(saved)) if saved else None
+        return Judgement.model_validate(json.loads(saved)) if saved else None
 
-    def save(self, problem: Problem, verdict: Verdict) -> None:
+    def save(self, problem: Problem, verdict: Judgement) -> None:
         """Keep a verdict for good. An unjudged problem is not kept, so the next run tries it again."""
         if verdict.status != "unjudged":
             text = json.dumps(verdict.model_dump(exclude_defaults=True))

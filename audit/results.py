@@ -1,14 +1,14 @@
 """The results of a run: every row in input order, kept on disk, with counts."""
 
 import pickle
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wellposed.audit import writers
 from wellposed.audit.database import Database
-from wellposed.audit.row import COLUMNS, STATUSES, Command, Result, Status, Verdict, output_names
+from wellposed.audit.row import COLUMNS, Command, Judgement, Result, output_names
+from wellposed.audit.summary import Summary
 from wellposed.errors import import_extra
 from wellposed.files import StrPath
 from wellposed.lm import Usage
@@ -25,11 +25,10 @@ CREATE TABLE verdicts (position INTEGER PRIMARY KEY, verdict BLOB NOT NULL)
 _JUDGED = "problems JOIN verdicts USING (position)"
 
 
-class Results:
-    """A sequence of `Result`.
+class Results(Summary):
+    """A sequence of `Result`, with the counts of a `Summary`.
 
     Attributes:
-        counts: Rows by status. `by_type` counts them by error type, and `worth_a_look` the sound ones with a doubt.
         usage: What this run spent. `resumed` counts the rows that an earlier one had paid for.
         stopped: Why the run stopped early (a budget, a cancelled batch), or None.
     """
@@ -37,10 +36,7 @@ class Results:
     def __init__(
         self, command: Command, name: str, *, model: str, smoke_test: bool = False, taxonomy: Taxonomy | None = None
     ) -> None:
-        self.command, self.name, self.model, self.smoke_test, self.taxonomy = command, name, model, smoke_test, taxonomy
-        self.counts: dict[Status, int] = dict.fromkeys(STATUSES, 0)
-        self.by_type: Counter[str] = Counter()
-        self.worth_a_look = 0
+        super().__init__(command, name, model=model, smoke_test=smoke_test, taxonomy=taxonomy)
         self.usage = Usage()
         self.resumed = 0
         self.stopped: str | None = None
@@ -87,7 +83,7 @@ class Results:
 
     # The rest is for the run that fills this in.
 
-    def load(self, rows: Iterable[tuple["Problem", str, dict[str, Any], Verdict | None]]) -> None:
+    def load(self, rows: Iterable[tuple["Problem", str, dict[str, Any], Judgement | None]]) -> None:
         """Take each problem with its id, its other columns and its verdict, if that is known already."""
         with self._db.transaction():
             for problem, row_id, extra, verdict in rows:
@@ -98,11 +94,10 @@ class Results:
                     self.record(problem, verdict)
         self._names = output_names(self.command, self._names)
 
-    def record(self, problem: "Problem", verdict: Verdict) -> None:
+    def record(self, problem: "Problem", verdict: Judgement) -> None:
+        verdict = verdict.completed(problem.answer, self.taxonomy)
         self._db.run("INSERT INTO verdicts VALUES (?, ?)", problem.position, pickle.dumps(verdict))
-        self.counts[verdict.status] += 1
-        self.by_type.update(verdict.error_types)
-        self.worth_a_look += verdict.status == "sound" and bool(verdict.worth_a_look)
+        self.tally(verdict)
 
     def pending(self) -> Iterator["Problem"]:
         """The problems that have no verdict yet."""
@@ -121,5 +116,6 @@ class Results:
             command=self.command,
             id=row_id,
             question=problem.question,
+            key=problem.answer,
             extra={self._names[name]: value for name, value in extra.items()},
         )

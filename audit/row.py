@@ -6,26 +6,29 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from wellposed.findings import Finding, Fix
+from wellposed.taxonomy import Taxonomy
 from wellposed.values import Value
 
 Command = Literal["check", "solve", "fix"]
 Status = Literal["sound", "flagged", "unjudged"]
+KeyStatus = Literal["agrees", "disagrees", "unchecked", "absent"]
 
 STATUSES: tuple[Status, ...] = ("sound", "flagged", "unjudged")
 
 _SHARED = ("id", "question", "status", "error_types", "findings", "answer", "worth_a_look", "reason")
 COLUMNS: dict[Command, tuple[str, ...]] = {
-    "check": (*_SHARED, "answer_unit", "caveats"),
+    "check": (*_SHARED, "answer_unit", "caveats", "risk", "key_status"),
     "solve": (*_SHARED, "solver"),
-    "fix": (*_SHARED, "answer_unit", "caveats", "fixed_question", "fixes"),
+    "fix": (*_SHARED, "answer_unit", "caveats", "fixed_question", "fixes", "risk", "key_status"),
 }
 
 
-class Verdict(Value):
+class Judgement(Value):
     """What was decided about one problem.
 
     `reason` says why it is unjudged, or why `solve` found no single answer. `caveats` name what a reader might take
-    as checked and was not. `solver` holds the formalization and the solver's account of it.
+    as checked and was not. `solver` holds the formalization and the solver's account of it. `risk` is the chance
+    that a careful reviewer rejects the problem or its key, if the program gives one.
     """
 
     status: Status
@@ -38,6 +41,15 @@ class Verdict(Value):
     caveats: list[str] = Field(default_factory=list)
     fixes: list[Fix] = Field(default_factory=list)
     solver: dict[str, Any] | None = None
+    risk: float | None = Field(None, ge=0, le=1)
+    key_status: KeyStatus = "absent"
+
+    @property
+    def severity(self) -> str | None:
+        """The worst of a flagged row's findings."""
+        if self.status != "flagged":
+            return None
+        return "style" if {getattr(finding, "severity", "") for finding in self.findings} == {"style"} else "unsound"
 
     @property
     def answer_with_unit(self) -> str | None:
@@ -49,13 +61,20 @@ class Verdict(Value):
     def unjudged(cls, reason: object) -> Self:
         return cls(status="unjudged", reason=str(reason))
 
+    def completed(self, key: str | None, taxonomy: Taxonomy | None) -> Self:
+        """With what a failed call, a user's own program or a version 1 journal leaves unsaid."""
+        if key is None or self.key_status != "absent":
+            return self
+        return self.model_copy(update={"key_status": "unchecked"})
 
-class Result(Verdict):
-    """A verdict with its problem. `extra` holds the input's other columns, under their names in the output."""
+
+class Result(Judgement):
+    """A judgement with its problem and key. `extra` holds the input's other columns, as the output names them."""
 
     command: Command = "check"
     id: str
     question: str
+    key: str | None = None
     extra: dict[str, Any] = Field(default_factory=dict)
 
     @property

@@ -18,7 +18,7 @@ from wellposed.audit.job import Backend, Job, Threads
 from wellposed.audit.journal import Journal, locate
 from wellposed.audit.progress import Progress
 from wellposed.audit.results import Results
-from wellposed.audit.row import Command, Result, Verdict
+from wellposed.audit.row import Command, Judgement, Result
 from wellposed.audit.task import Problem, Task
 from wellposed.data import Bank, Source, open_bank
 from wellposed.errors import BudgetExceeded, InputError
@@ -146,15 +146,16 @@ class Audit:
             smoke_test=is_smoke_test(task.lm),
             taxonomy=task.taxonomy,
         )
-        results.inputs = self._inputs
+        results.inputs, results.key_column = self._inputs, self._bank.roles.get("answer")
+        results.max_risk = task.max_risk
         find = journal.find if journal is not None and journal.has_verdicts() else lambda problem: None
 
-        def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Verdict | None]]:
+        def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
             for row in self._bank:
                 problem = Problem(row.index, row.question, None if task.command == "solve" else row.answer)
                 saved = find(problem)
                 results.resumed += saved is not None
-                verdict = Verdict.unjudged(row.refusal) if row.refusal else saved
+                verdict = Judgement.unjudged(row.refusal) if row.refusal else saved
                 yield problem, row.id, row.extra, verdict
 
         results.load(rows())
@@ -179,7 +180,7 @@ class Audit:
             except BudgetExceeded as error:
                 results.stopped = f"the budget stopped the run: {error}"
             for problem in results.pending():
-                job.record(problem, Verdict.unjudged(results.stopped))
+                job.record(problem, Judgement.unjudged(results.stopped))
 
 
 def _paths(given: Outputs) -> list[Path]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import dspy
 
-from wellposed.audit.row import COLUMNS, Command, Verdict
+from wellposed.audit.row import COLUMNS, Command, Judgement
 from wellposed.errors import InputError
 from wellposed.lm import Usage, current_lm, estimate, is_smoke_test, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, DeclarativeSolver, Program, fingerprint
@@ -48,6 +48,11 @@ class Task:
     def taxonomy(self) -> Taxonomy | None:
         return next((found.taxonomy for found in find_modules(self.program, Classifier).values()), None)
 
+    @property
+    def max_risk(self) -> float | None:
+        checker = self.program.checker if isinstance(self.program, Corrector) else self.program
+        return getattr(checker, "max_risk", None)
+
     def fingerprints(self) -> dict[str, str]:
         """What the verdicts depend on, beside the problems."""
         models = {model_fingerprint(p.lm or dspy.settings.lm) for p in all_predictors(self.program).values()}
@@ -67,7 +72,7 @@ class Task:
             prompts = [[{"content": text}, {"content": problem.question}] for text in texts]
         return sum((estimate(self.lm, prompt, _REPLY_TOKENS) for prompt in prompts), Usage())
 
-    def __call__(self, problem: Problem) -> Verdict:
+    def __call__(self, problem: Problem) -> Judgement:
         """Judge one problem. A failed call raises ModelError."""
         if self.command == "solve":
             return self._solved(self.program(question=problem.question))
@@ -76,7 +81,7 @@ class Task:
         error_types = _field(reply, "error_types")
         if not isinstance(error_types, list | tuple):
             raise InputError(f"the program's error_types must be a list of labels, not {error_types!r}")
-        return Verdict(
+        return Judgement(
             status=reply.get("status") or ("flagged" if error_types else "sound"),
             error_types=list(error_types),
             answer=(answer := _text(reply.get("answer"))),
@@ -85,15 +90,17 @@ class Task:
             findings=list(reply.get("findings") or ()),
             worth_a_look=list(reply.get("worth_a_look") or ()),
             fixes=list(reply.get("fixes") or ()),
+            risk=reply.get("risk"),
+            key_status=reply.get("key_status") or "absent",
         )
 
-    def _solved(self, reply: dspy.Prediction) -> Verdict:
+    def _solved(self, reply: dspy.Prediction) -> Judgement:
         answer, solution = _text(_field(reply, "answer")), reply.get("solution")
         details = {"formalization": reply.get("formalization")} | (solution.to_dict() if solution else {})
         if answer is not None:
-            return Verdict(status="sound", answer=answer, solver=details)
+            return Judgement(status="sound", answer=answer, solver=details)
         reason = solution.explanation if solution else "The model gave no answer that could be read."
-        return Verdict(
+        return Judgement(
             status="flagged" if solution and solution.status not in _NO_VERDICT else "unjudged",
             reason=f"{reason} {_SMOKE_TEST}" if is_smoke_test(self.lm) else reason,
             solver=details,

@@ -8,16 +8,14 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wellposed.audit.cells import cells, json_line, text_of
 from wellposed.audit.report.page import write_report
+from wellposed.audit.summary import Summary
 from wellposed.errors import InputError
 from wellposed.files import replacing
 from wellposed.text import starts_like_formula
-
-if TYPE_CHECKING:
-    from wellposed.audit.results import Results
 
 logger = logging.getLogger(__name__)
 
@@ -48,31 +46,31 @@ def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def write(results: "Results", path: Path) -> None:
+def write(results: Summary, path: Path) -> None:
     """Write every row to a path that `check_output` has passed."""
     with replacing(path) as scratch:
         _WRITERS[path.suffix.lower()](results, scratch)
 
 
-def _write_json_lines(results: "Results", path: Path) -> None:
+def _write_json_lines(results: Summary, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json_line(result) + "\n" for result in results)
 
 
-def _write_json(results: "Results", path: Path) -> None:
+def _write_json(results: Summary, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write("[")
         file.writelines((",\n" if place else "\n") + json_line(result) for place, result in enumerate(results))
         file.write("\n]\n")
 
 
-def _table(results: "Results") -> Iterator[list[Any]]:
+def _table(results: Summary) -> Iterator[list[Any]]:
     columns = results.columns
     for row in map(cells, results):
         yield [row.get(column) for column in columns]
 
 
-def _write_csv(results: "Results", path: Path, delimiter: str = ",") -> None:
+def _write_csv(results: Summary, path: Path, delimiter: str = ",") -> None:
     # Without the byte order mark Excel garbles everything that is not ASCII.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
@@ -86,7 +84,7 @@ def _inert(value: Any) -> str:
     return f"'{text}" if starts_like_formula(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _write_xlsx(results: "Results", path: Path) -> None:
+def _write_xlsx(results: Summary, path: Path) -> None:
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
@@ -139,7 +137,7 @@ def _excel_value(value: Any) -> Any:
     return _EXCEL_ESCAPE.sub("_x005F_", text) or None
 
 
-_WRITERS: dict[str, Callable[["Results", Path], None]] = {
+_WRITERS: dict[str, Callable[[Summary, Path], None]] = {
     ".jsonl": _write_json_lines,
     ".json": _write_json,
     ".csv": _write_csv,

@@ -19,7 +19,7 @@ from dspy.clients.engines.lm15_engine import LM15Engine
 from dspy.clients.requests import CLIENT_KEYS
 
 from wellposed.audit.batch.store import NOT_RUN, BatchStore
-from wellposed.audit.row import Verdict
+from wellposed.audit.row import Judgement
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError
 from wellposed.lm import connect
@@ -91,7 +91,7 @@ class Replay:
         adapters = {name_in_force(getattr(each, "adapter", None)) for each in predictors}
         self._only_messages_differ = adapters <= {"xml", "chat"} and len({digest(p.config) for p in predictors}) == 1
 
-    def __call__(self, problem: Problem) -> Verdict | list[Body]:
+    def __call__(self, problem: Problem) -> Judgement | list[Body]:
         replayed: list[str] = []
         _replayed.set(replayed)
         verdict = None

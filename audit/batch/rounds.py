@@ -16,7 +16,7 @@ from wellposed.audit.batch.replay import Body, Replay, key_of
 from wellposed.audit.batch.store import OpenBatch, Reply
 from wellposed.audit.job import Job
 from wellposed.audit.journal import Journal
-from wellposed.audit.row import Verdict
+from wellposed.audit.row import Judgement
 from wellposed.errors import BudgetExceeded, ModelAccessError, OutageError
 from wellposed.lm import Usage, estimate, run_each
 from wellposed.lm.pricing import price_of
@@ -58,7 +58,7 @@ class Rounds:
         with closing(run_each(self._replay, job.results.pending(), concurrency=job.concurrency)) as outcomes:
             for outcome in outcomes:
                 if not isinstance(outcome.value, list):
-                    job.record(outcome.item, outcome.value or Verdict.unjudged(outcome.error))
+                    job.record(outcome.item, outcome.value or Judgement.unjudged(outcome.error))
                 elif not (cap or job.results.stopped):
                     due = {key: body for body in outcome.value if self._is_due(key := key_of(body))}
                     planned = sum(map(self._likely_cost, due.values()), planned)

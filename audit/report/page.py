@@ -12,24 +12,22 @@ from collections.abc import Iterator
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wellposed.audit.cells import evidence_summary, solver_lines, text_of
 from wellposed.audit.marks import mark_fix, mark_problem
 from wellposed.audit.row import Result
+from wellposed.audit.summary import Summary
 from wellposed.data import load_taxonomy
 from wellposed.findings import Finding
 from wellposed.programs.checking.claims import ANSWER_KEY
 from wellposed.text import language
 
-if TYPE_CHECKING:
-    from wellposed.audit.results import Results
-
 MAX_ROWS = 100_000
 """The most rows that a page lists. Past it, rows that need attention come first; the counts cover all."""
 
 
-def write_report(results: "Results", path: Path) -> None:
+def write_report(results: Summary, path: Path) -> None:
     from jinja2 import Environment
 
     style, script = _asset("report.css"), _asset("report.js")
@@ -62,7 +60,7 @@ def _embed(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _summary(results: "Results", words: dict[str, Any]) -> dict[str, Any]:
+def _summary(results: Summary, words: dict[str, Any]) -> dict[str, Any]:
     known = {kind.name: kind.model_dump() for kind in results.taxonomy.types} if results.taxonomy else {}
     if results.taxonomy == load_taxonomy("matherror"):
         known |= words.get("matherror", {})
@@ -82,7 +80,7 @@ def _summary(results: "Results", words: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _listed(results: "Results") -> Iterator[Result]:
+def _listed(results: Summary) -> Iterator[Result]:
     urgent = results.counts["flagged"] + results.counts["unjudged"] + results.worth_a_look
 
     def chosen() -> Iterator[Result]:

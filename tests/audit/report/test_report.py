@@ -7,7 +7,7 @@ from bank_script import DISCOUNT, MELONS, ROPE, boxes, except_for, many
 
 from wellposed import audit
 from wellposed.audit.report import page as report
-from wellposed.audit.row import Verdict
+from wellposed.audit.row import Judgement
 from wellposed.audit.task import Problem
 from wellposed.findings import Evidence, Finding, Fix, Witness
 
@@ -91,7 +91,7 @@ def test_no_markup_runs_wherever_it_is_written(show):
     evidence = Evidence(
         kind="readings", summary=markup, formalization=markup, witnesses=(Witness(label=markup, value=markup),)
     )
-    verdict = Verdict(
+    verdict = Judgement(
         status="flagged",
         error_types=[markup],
         findings=[Finding(error_type=markup, quote=markup, reason=markup, evidence=evidence)],
@@ -106,7 +106,7 @@ def test_no_markup_runs_wherever_it_is_written(show):
 
 
 def test_a_large_bank_is_shown_a_page_at_a_time(show):
-    page = show(made_up((text, Verdict(status="sound")) for text in many(20_000)))
+    page = show(made_up((text, Judgement(status="sound")) for text in many(20_000)))
     assert page.locator("article").count() == 50
     page.click("#next")
     assert page.inner_text("#shown") == "51–100 of 20,000"
@@ -116,7 +116,7 @@ def test_a_large_bank_is_shown_a_page_at_a_time(show):
 
 def test_past_the_limit_rows_that_need_attention_are_kept_and_the_page_says_so(show, monkeypatch):
     monkeypatch.setattr(report, "MAX_ROWS", 3)
-    page = show(made_up((boxes(at), Verdict(status="flagged" if at > 7 else "sound")) for at in range(10)))
+    page = show(made_up((boxes(at), Judgement(status="flagged" if at > 7 else "sound")) for at in range(10)))
     page.click("[data-status=all]")
     assert texts(page, ".id") == ["1", "9", "10"]
     assert "lists 3 of 10" in page.inner_text("#notices")

@@ -1,0 +1,50 @@
+"""What a run found, as every output sees it: the facts of the run, its counts and its rows."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+
+from wellposed.audit.row import STATUSES, Command, Judgement, Result, Status
+from wellposed.taxonomy import Taxonomy
+
+
+class Summary(ABC):
+    """The base of `Results`, which stores the rows.
+
+    Attributes:
+        counts: Rows by status. `by_type` counts them by error type, and `worth_a_look` the sound ones with a doubt.
+        by_severity: Flagged rows by their worst finding, so `style` counts those that have no other.
+        by_key_status: Rows by what became of their answer key.
+        key_column: The bank's name for the column of keys, if it has one.
+        max_risk: The risk above which the program flags a row, if it has such a cut.
+    """
+
+    def __init__(
+        self, command: Command, name: str, *, model: str, smoke_test: bool = False, taxonomy: Taxonomy | None = None
+    ) -> None:
+        self.command, self.name, self.model, self.smoke_test, self.taxonomy = command, name, model, smoke_test, taxonomy
+        self.counts: dict[Status, int] = dict.fromkeys(STATUSES, 0)
+        self.by_type: Counter[str] = Counter()
+        self.by_severity: Counter[str] = Counter()
+        self.by_key_status: Counter[str] = Counter()
+        self.worth_a_look = 0
+        self.key_column: str | None = None
+        self.max_risk: float | None = None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Result]: ...
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]: ...
+
+    def tally(self, judgement: Judgement) -> None:
+        self.counts[judgement.status] += 1
+        self.by_type.update(judgement.error_types)
+        self.by_key_status[judgement.key_status] += 1
+        self.worth_a_look += judgement.status == "sound" and bool(judgement.worth_a_look)
+        if judgement.severity:
+            self.by_severity[judgement.severity] += 1
