@@ -14,8 +14,8 @@ import atheris
 import sympy  # noqa: F401  (imported first, so that it is not instrumented)
 
 with atheris.instrument_imports(include=["wellposed"]):
-    from wellposed.solver.decision import decide_quickly
     from wellposed.solver.limits import Deadline, Undecided
+    from wellposed.solver.linear.decision import decide_quickly
     from wellposed.solver.linear.elimination import NeedsWorker
     from wellposed.solver.notation.principles import unused_numbers
     from wellposed.solver.notation.reading import read

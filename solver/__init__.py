@@ -2,6 +2,7 @@
 
 from wellposed.solver.formatting import format_value
 from wellposed.solver.general.pool import stop_workers
+from wellposed.solver.keys import matches_key
 from wellposed.solver.notation.numerals import Numeral, numbers_in, numerals_in
 from wellposed.solver.notation.syntax import Variable
 from wellposed.solver.solution import Completion, Solution, Status, Violation
@@ -15,6 +16,7 @@ __all__ = [
     "Variable",
     "Violation",
     "format_value",
+    "matches_key",
     "numbers_in",
     "numerals_in",
     "solve",

@@ -12,6 +12,7 @@ MAX_DIGITS = 50_000  # of a computed numerator or denominator; 30 years of daily
 MAX_VALUES = 250  # answers that are listed
 MAX_SECONDS = 1.0  # of processor time, so that a busy machine reaches the same verdict as an idle one
 MAX_WAIT = 15.0  # seconds on the clock, for a worker that gets no processor time
+MAX_START = 60.0  # seconds on the clock for a worker to start, which is not solving time
 MAX_MEMORY = 512 * 2**20  # bytes held by a worker
 MAX_WORKERS = 4
 
@@ -30,6 +31,10 @@ class TooLarge(Undecided):
 class TooSlow(Undecided):
     def __init__(self, message: str = f"solving takes more than {MAX_SECONDS:g} s of processor time") -> None:
         super().__init__(message)
+
+
+class Interrupted(Undecided):
+    """The machine is at fault, not the formalization, so another try may succeed."""
 
 
 class Deadline:

@@ -58,6 +58,8 @@ class Solution:
         conflict: Statements that cannot all hold, though they can without any one of them.
         violations: Why an `implausible` problem is so, the earliest cause first.
         parts: With several goals, one solution for each, in the order asked. `values` then pools the solved parts.
+        interrupted: The status is `limit` through no fault of the text: the worker was starved, suspended or killed,
+            or could not start. Such a verdict should not be kept, since another try may succeed.
     """
 
     status: Status
@@ -72,6 +74,14 @@ class Solution:
     conflict: tuple[str, ...] = ()
     violations: tuple[Violation, ...] = ()
     parts: tuple["Solution", ...] = ()
+    interrupted: bool = False
+
+    @property
+    def value(self) -> sympy.Expr | tuple[sympy.Expr, ...] | None:
+        """The exact answer if `solved`, else None. With several goals it is a tuple, in the order asked."""
+        if self.status is not Status.SOLVED:
+            return None
+        return tuple(part.values[0] for part in self.parts) if self.parts else self.values[0]
 
     def __str__(self) -> str:
         return " ".join((f"{self.status}: {self.explanation}", *(f"Note: {note}" for note in self.notes)))
@@ -108,4 +118,5 @@ class Solution:
                 for found in self.violations
             ],
             "parts": [part.to_dict() for part in self.parts],
+            "interrupted": self.interrupted,
         }

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wellposed.solver import verdicts
-from wellposed.solver.decision import decide_quickly
 from wellposed.solver.general.pool import decide_in_worker
 from wellposed.solver.limits import Deadline, Undecided
+from wellposed.solver.linear.decision import decide_quickly
 from wellposed.solver.linear.elimination import NeedsWorker
 from wellposed.solver.notation.principles import unused_numbers
 from wellposed.solver.notation.reading import read

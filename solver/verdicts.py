@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy
 
 from wellposed.solver.formatting import format_briefly, format_value, format_with_estimate
+from wellposed.solver.limits import Interrupted
 from wellposed.solver.notation.syntax import Number, Relation, Variable
 from wellposed.solver.solution import Completion, Solution, Status, Violation
 
@@ -87,7 +88,7 @@ def no_goal() -> Solution:
 
 
 def limit(reason: object) -> Solution:
-    return Solution(Status.LIMIT, f"No verdict: {reason}.")
+    return Solution(Status.LIMIT, f"No verdict: {reason}.", interrupted=isinstance(reason, Interrupted))
 
 
 def combined(goals: Sequence[str], parts: Sequence[Solution]) -> Solution:

@@ -6,11 +6,11 @@ import sympy
 from sympy import Expr
 
 from wellposed.solver import verdicts
-from wellposed.solver.decision import steps
 from wellposed.solver.general import letters, reals
 from wellposed.solver.general.regions import Region, System
 from wellposed.solver.general.survey import Survey
 from wellposed.solver.limits import MAX_VALUES
+from wellposed.solver.linear.decision import steps
 from wellposed.solver.solution import Solution
 
 _MANY = 16  # values after which it pays to prove that the list ends

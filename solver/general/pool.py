@@ -7,11 +7,13 @@ import atexit
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,16 @@ import sympy
 
 from wellposed.files import cache_folder
 from wellposed.solver import verdicts
-from wellposed.solver.limits import MAX_MEMORY, MAX_SECONDS, MAX_WAIT, MAX_WORKERS, TooSlow, Undecided
+from wellposed.solver.limits import (
+    MAX_MEMORY,
+    MAX_SECONDS,
+    MAX_START,
+    MAX_WAIT,
+    MAX_WORKERS,
+    Interrupted,
+    TooSlow,
+    Undecided,
+)
 from wellposed.solver.notation.syntax import Formalization
 from wellposed.solver.solution import Solution, Status
 
@@ -61,10 +72,10 @@ class _Worker:
 
     def run(self, problem: Formalization, seconds: float, found: list[Solution]) -> None:
         """Add each verdict to `found` as it arrives. Raises `Undecided` at a limit."""
-        give_up = time.monotonic() + MAX_WAIT
         if self._process is None:
             # On Windows the child may be only a launcher, so the worker says who it is.
-            self._process = psutil.Process(self._receive(give_up, None))
+            self._process = psutil.Process(self._receive(time.monotonic() + MAX_START, None))
+        give_up = time.monotonic() + MAX_WAIT
         allowed = sum(self._process.cpu_times()[:2]) + seconds
         assert self._child.stdin
         self._child.stdin.write(pickle.dumps(problem))
@@ -87,15 +98,27 @@ class _Worker:
             with suppress(queue.Empty):
                 message = self._messages.get(timeout=_POLL_SECONDS)
                 if message is _ENDED:
-                    raise Undecided(f"the solver's worker process {'stopped' if self._process else 'could not start'}")
+                    raise self._cause_of_death()
                 return message
-            if time.monotonic() > give_up:
-                raise Undecided(f"the machine is so busy that solving took more than {MAX_WAIT:g} seconds")
             if self._process and allowed is not None:
                 if sum(self._process.cpu_times()[:2]) > allowed:
                     raise TooSlow
                 if self._process.memory_info().rss > MAX_MEMORY:
                     raise Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
+            if time.monotonic() > give_up:
+                raise Interrupted("the machine is so busy that the solver's worker process got too little time")
+
+    def _cause_of_death(self) -> Undecided:
+        """A worker that its own timer or a crash in z3 ended would end so again. Anything else came from outside."""
+        if self._process is None:
+            return Interrupted("the solver's worker process could not start")
+        self._child.kill()  # in case it only garbled its output
+        code = self._child.wait()
+        if sys.platform != "win32" and code == -signal.SIGPROF:
+            return TooSlow()
+        if code > 0 or -code in (signal.SIGABRT, signal.SIGSEGV):
+            return Undecided("the solver's worker process crashed")
+        return Interrupted("the solver's worker process was stopped")
 
     def _listen(self) -> None:
         """Pipes cannot be read with a timeout on Windows, so a thread reads."""
@@ -127,9 +150,11 @@ class _Pool:
             worker.run(problem, seconds, found)
             finished = True
         except (Undecided, OSError, psutil.Error) as error:
+            reason = error if isinstance(error, Undecided) else Interrupted(f"the solver's worker failed ({error})")
             if not found or (found[-1].status is Status.LIMIT and not found[-1].completions):
-                reason = error if isinstance(error, Undecided) else f"the solver's worker process failed ({error})"
                 return verdicts.limit(reason)
+            if found[-1].status is Status.LIMIT:
+                return replace(found[-1], interrupted=isinstance(reason, Interrupted))
         finally:
             if not finished:
                 self._discard(worker)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wellposed.solver import verdicts
-from wellposed.solver.decision import decide_quickly, elimination_order
 from wellposed.solver.general import letters, reals
 from wellposed.solver.general.answers import verdicts_on
 from wellposed.solver.general.regions import Region, System
 from wellposed.solver.limits import Deadline, TooSlow, Undecided
+from wellposed.solver.linear.decision import decide_quickly, elimination_order
 from wellposed.solver.linear.elimination import Contradiction, reduce
 from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Relation
 from wellposed.solver.solution import Solution, Violation

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import sympy
 from sympy import Expr
 
-from wellposed.solver.decision import elimination_order, rational
 from wellposed.solver.general.cases import Case, Splitter
 from wellposed.solver.general.conditions import Condition, Point, meets, of_kind, of_relation, simplified
 from wellposed.solver.general.search import Search
 from wellposed.solver.limits import Deadline, Undecided
 from wellposed.solver.linear.arithmetic import COMPARE, CONSTANT, Evaluator, NotLinear, Undefined, divide
+from wellposed.solver.linear.decision import elimination_order, rational
 from wellposed.solver.linear.elimination import Reduction
 from wellposed.solver.notation.syntax import Formalization
 

@@ -101,12 +101,17 @@ def read_key(text: str | float) -> Key | None:
     return Key(-number if negative else number, step, scale, match["currency"] or unit)
 
 
-def matches_key(value: Number, key_text: str | float, *, unit: str | None = None, strict: bool = False) -> bool | None:
+def matches_key(
+    value: Number | tuple[Number, ...], key_text: str | float, *, unit: str | None = None, strict: bool = False
+) -> bool | None:
     """Whether a value, measured in `unit`, is what the key says.
 
     A key may be rounded to its own digits; `strict` allows only floating-point noise. None means that the two cannot
     be compared (the key is unreadable, or the value holds a letter), which is never a disagreement.
     """
+    if isinstance(value, tuple):  # a key of one number may answer any part of the question
+        verdicts = [matches_key(each, key_text, unit=unit, strict=strict) for each in value]
+        return any(verdicts) or (None if None in verdicts else False)
     key, exact = read_key(key_text), _fraction(value)
     if key is None or exact is None:
         return None

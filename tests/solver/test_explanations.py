@@ -77,7 +77,9 @@ def test_several_roots_are_listed():
 
 def test_several_goals_keep_their_order_and_the_worst_decides():
     assert solve("[[eq a + b = 8]] [[eq a - b = 2]] [[answer a]] [[answer b]]").answer == "a = 5, b = 3"
+    assert solve("[[eq a + b = 8]] [[eq a - b = 2]] [[answer a, b]]").value == (5, 3)
     solution = solve("[[eq a^2 = 4]] [[answer a^2, a]]")
+    assert solution.value is None
     assert (solution.status, [part.status for part in solution.parts]) == ("multiple", ["solved", "multiple"])
 
 

@@ -60,7 +60,7 @@ def test_real_problems_are_far_from_the_limits():
 
 def test_a_worker_that_runs_out_of_time_is_killed_and_replaced():
     solution = solve(ENDLESS)
-    assert solution.status == "limit" and "processor time" in solution.explanation
+    assert solution.status == "limit" and "processor time" in solution.explanation and not solution.interrupted
     assert not workers()
     assert solve(square_root(49)).answer == "7"
 
@@ -104,7 +104,23 @@ def test_a_worker_that_died_while_idle_is_replaced():
 def test_a_worker_that_cannot_start_is_no_answer(monkeypatch):
     monkeypatch.setattr(pool, "_BOOT", "raise SystemExit(1)")
     solution = solve(square_root(4))
-    assert solution.status == "limit" and "could not start" in solution.explanation
+    assert solution.status == "limit" and "could not start" in solution.explanation and solution.interrupted
+
+
+def test_a_suspended_worker_is_told_apart_from_a_hard_problem(monkeypatch):
+    solve(square_root(4))
+    workers()[0].suspend()
+    with monkeypatch.context() as patch:
+        patch.setattr(pool, "MAX_WAIT", 0.1)
+        solution = solve(square_root(25))
+    assert solution.status == "limit" and solution.interrupted and solution.to_dict()["interrupted"]
+    assert solve(square_root(25)).answer == "5"
+
+
+def test_a_slow_start_is_not_solving_time(monkeypatch):
+    monkeypatch.setattr(pool, "MAX_WAIT", 2)
+    monkeypatch.setattr(pool, "_BOOT", f"import time; time.sleep(2); {pool._BOOT}")
+    assert solve(square_root(4)).answer == "2"
 
 
 @pytest.mark.parametrize("ending", ["", "os._exit(0)"], ids=["exit", "crash"])
