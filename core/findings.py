@@ -1,6 +1,8 @@
 """What a check reports and what a fix proposes."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import model_validator
 
 from wellposed.values import Value
 
@@ -14,6 +16,17 @@ EvidenceKind = Literal[
     "units",
     "answer_key",
 ]
+Severity = Literal["unsound", "style"]
+"""`unsound`: the problem has no single right answer, or its key is wrong. `style`: it breaks a house convention."""
+
+KeyStatus = Literal["agrees", "disagrees", "unchecked", "absent"]
+
+_WORDING = frozenset({"Informal", "Unit", "Rel", "Calc", "Expression"})
+
+
+def usual_severity(error_type: str) -> Severity:
+    """The severity of a type that declares none: `style` for MathError's and MathClean's types about wording."""
+    return "style" if error_type in _WORDING else "unsound"
 
 
 class Witness(Value):
@@ -33,6 +46,11 @@ class Evidence(Value):
     formalization: str = ""
     reliable: bool = True
 
+    @property
+    def severity(self) -> Severity:
+        """An answer in two units is still one answer. Every other kind of evidence denies that, or the key."""
+        return "style" if self.kind == "units" else "unsound"
+
 
 class Finding(Value):
     """One fault. `quote` occurs verbatim in the problem; it is empty when the fault concerns the whole."""
@@ -41,6 +59,19 @@ class Finding(Value):
     quote: str = ""
     reason: str = ""
     evidence: Evidence | None = None
+    if TYPE_CHECKING:
+        severity: Severity = "unsound"
+    else:
+        severity: Severity  # no fixed default, so that it is always saved
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_severity(cls, given: Any) -> Any:
+        """Findings that were saved without a severity, or made without one, get it from their evidence or type."""
+        if not isinstance(given, dict) or "severity" in given:
+            return given
+        proof = Evidence.model_validate(given["evidence"]) if given.get("evidence") else None
+        return given | {"severity": proof.severity if proof else usual_severity(str(given.get("error_type")))}
 
 
 class Fix(Value):

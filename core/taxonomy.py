@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from wellposed.errors import InputError
-from wellposed.findings import EvidenceKind
+from wellposed.findings import EvidenceKind, Severity, usual_severity
 from wellposed.values import Value
 
 NONE = "None"
@@ -32,13 +32,30 @@ def split_labels(cell: str) -> list[str]:
 
 
 class ErrorType(Value):
-    """One label. `evidence` lists the kinds of proof that can support a finding of this type."""
+    """One label. `evidence` lists the kinds of proof that can support a finding of this type.
+
+    `severity` is that of its findings, unless evidence shows that the problem has no single answer.
+    """
 
     name: str = Field(min_length=1)
     title: str = ""
     definition: str = ""
     aliases: tuple[str, ...] = ()
     evidence: tuple[EvidenceKind, ...] = ()
+    severity: Severity = "unsound"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_severity(cls, given: Any) -> Any:
+        return {"severity": usual_severity(str(given.get("name"))), **given} if isinstance(given, dict) else given
+
+    @model_serializer(mode="wrap")
+    def _drop_usual_severity(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Files that declare no severity keep their content, and so their fingerprints."""
+        fields: dict[str, Any] = dump(self)
+        if self.severity == usual_severity(self.name):
+            fields.pop("severity", None)
+        return fields
 
 
 class Taxonomy(Value):

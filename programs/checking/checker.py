@@ -10,8 +10,17 @@ import dspy
 from wellposed.errors import InputError, ModelError, ReplyError
 from wellposed.lm import Predictor, is_smoke_test
 from wellposed.programs.base import Messages, Program, require_text
-from wellposed.programs.checking.claims import ANSWER_KEY, Claims, Ruling
-from wellposed.programs.checking.evidence import Attempt, Examination, gather_evidence, unchecked
+from wellposed.programs.checking.claims import Claims, Ruling
+from wellposed.programs.checking.evidence import (
+    ANSWER_KEY,
+    Attempt,
+    Examination,
+    gather_evidence,
+    key_status,
+    unchecked,
+)
+from wellposed.programs.checking.result import CheckResult
+from wellposed.programs.checking.soundness import MAX_RISK, Soundness, is_soundness
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.declarative import worked_examples
 from wellposed.programs.shipped import shipped_classifier
@@ -21,6 +30,7 @@ from wellposed.signatures.solving import formalizer_signature
 from wellposed.solver import solve
 from wellposed.text import language, words
 
+_SETTINGS = {"max_risk": None, "votes": 1, "strict_keys": False}  # exported only when set, which keeps fingerprints
 _MOST_OTHER_READINGS = 3
 _SKETCH_SHOTS = 3
 _SKETCH_TOKENS = 256
@@ -62,6 +72,9 @@ class Checker(Program):
         classifier: Gives the labels and the taxonomy.
         evidence: When false, the classifier runs alone.
         english, chinese: Without `classifier`, one for each language. By default, the shipped ones.
+        max_risk: Under the `soundness` taxonomy, the highest risk that a sound problem may have.
+        votes: Under the `soundness` taxonomy, how many times the model is asked.
+        strict_keys: A key must equal the answer, and not merely round to it.
     """
 
     def __init__(
@@ -71,6 +84,9 @@ class Checker(Program):
         evidence: bool = True,
         english: Classifier | None = None,
         chinese: Classifier | None = None,
+        max_risk: float | None = None,
+        votes: int = 1,
+        strict_keys: bool = False,
     ) -> None:
         super().__init__()
         for part in (classifier, english, chinese):
@@ -84,12 +100,17 @@ class Checker(Program):
             raise InputError("give a Checker one classifier, or one for each language, but not both")
         self.classifier, self.english, self.chinese = classifier, english, chinese
         self.evidence = evidence
-        self.examine = Predictor(Examine)
-        self.reexamine = Predictor(Reexamine)
-        self.weigh = Weigher(Weigh)
+        self.soundness = Soundness() if is_soundness(self.classifier_for("").taxonomy) else None
+        self.max_risk = MAX_RISK if self.soundness and max_risk is None else max_risk
+        self.votes, self.strict_keys = votes, strict_keys
+        if self.soundness is None:
+            self.examine = Predictor(Examine)
+            self.reexamine = Predictor(Reexamine)
+            self.weigh = Weigher(Weigh)
 
     def options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("classifier", "evidence", "english", "chinese")}
+        parts = {name: getattr(self, name) for name in ("classifier", "evidence", "english", "chinese")}
+        return parts | {name: getattr(self, name) for name, usual in _SETTINGS.items() if getattr(self, name) != usual}
 
     def classifier_for(self, question: str) -> Classifier:
         chosen = self.classifier or (self.chinese if language(question) == "zh" else self.english)
@@ -100,16 +121,27 @@ class Checker(Program):
         classifier = self.classifier_for(question)
         return render_guide(classifier.taxonomy, classifier.definitions)
 
-    def opening_prompts(self, question: str) -> list[Messages]:
+    def opening_prompts(self, question: str, answer: object = None) -> list[Messages]:
+        if self.soundness:
+            return self.soundness.opening_prompts(question, key_text(answer))
         prompts = self.classifier_for(question).opening_prompts(question)
         return [*prompts, self.examine.messages(question=question)] if self.evidence else prompts
 
-    def forward(self, question: str, answer: object = None) -> dspy.Prediction:
+    def forward(self, question: str, answer: object = None) -> CheckResult:
+        return self._check(question, key_text(answer))
+
+    async def aforward(self, question: str, answer: object = None) -> CheckResult:
+        return await asyncio.to_thread(self._check, question, key_text(answer))
+
+    def _check(self, question: str, key: str | None) -> CheckResult:
         require_text(question)
-        classifier, key = self.classifier_for(question), key_text(answer)
+        classifier = self.classifier_for(question)
+        if self.soundness:
+            result: CheckResult = self.soundness(question, key, classifier, self.max_risk)
+            return result
         labelled = Claims(question, classifier.taxonomy, classifier(question=question).error_types)
         if not self.evidence:
-            return _report(labelled, labelled.rule())
+            return _report(labelled, key, labelled.rule())
         if is_smoke_test(self.examine.lm):
             return self._sketch(labelled, key)
 
@@ -121,10 +153,7 @@ class Checker(Program):
         if key and ruling.proves("readings") and examination.some_reading_fits(key):
             ruling.withdraw(ANSWER_KEY)
         notes = [_UNWEIGHED] if ruling.unweighed else []
-        return _report(claims, ruling, examination, [*notes, *unchecked(examination, key)])
-
-    async def aforward(self, question: str, answer: object = None) -> dspy.Prediction:
-        return await asyncio.to_thread(self.forward, question, answer)
+        return _report(claims, key, ruling, examination, [*notes, *unchecked(examination, key)])
 
     def _examine(self, question: str) -> Examination:
         """These calls never see the labels or the key, so they cannot write toward them."""
@@ -146,7 +175,7 @@ class Checker(Program):
         )
         return claims.rule(reply.verdicts)
 
-    def _sketch(self, labelled: Claims, key: str | None) -> dspy.Prediction:
+    def _sketch(self, labelled: Claims, key: str | None) -> CheckResult:
         """The smoke-test model can only imitate worked examples. Its evidence is shown, and decides nothing."""
         try:
             text = self.examine(
@@ -156,10 +185,10 @@ class Checker(Program):
                 config={"max_tokens": _SKETCH_TOKENS},
             ).formalization
         except ModelError as error:
-            return _report(labelled, labelled.rule(), notes=[f"No solver evidence: {error}"])
+            return _report(labelled, key, labelled.rule(), notes=[f"No solver evidence: {error}"])
         examination = Examination((Attempt("", text, solve(text)),), reliable=False)
         claims = labelled.joined_by(examination, key)
-        return _report(claims, claims.rule(), examination, [_UNRELIABLE, *unchecked(examination, key)])
+        return _report(claims, key, claims.rule(), examination, [_UNRELIABLE, *unchecked(examination, key)])
 
 
 def key_text(answer: object) -> str | None:
@@ -197,19 +226,18 @@ def _render(attempts: Iterable[Attempt], *, goal_needed: bool = False) -> str:
 
 
 def _report(
-    claims: Claims, ruling: Ruling, examination: Examination | None = None, notes: Iterable[str] = ()
-) -> dspy.Prediction:
+    claims: Claims, key: str | None, ruling: Ruling, examination: Examination | None = None, notes: Iterable[str] = ()
+) -> CheckResult:
     main = examination.main if examination else None
     trusted = examination and examination.reliable and not ruling.doubts_answer(claims.taxonomy)
-    return dspy.Prediction(
-        status="flagged" if ruling.findings else "sound",
-        error_types=ruling.error_types,
-        findings=ruling.findings,
+    return CheckResult.of(
+        ruling.findings,
+        key_status=key_status(examination, key, ruling.findings),
         worth_a_look=ruling.worth_a_look,
-        classifier_types=list(claims.labels),
+        classifier_types=claims.labels,
         answer=main.solution.answer if main and trusted else None,
         unit=examination.unit if examination else "",
         formalization=main.formalization if main else None,
         solution=main.solution if main else None,
-        notes=list(notes),
+        notes=notes,
     )

@@ -5,14 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from wellposed.errors import InputError
-from wellposed.findings import Evidence, EvidenceKind, Finding
-from wellposed.programs.checking.evidence import SOLVER_KINDS, Examination, gather_evidence
+from wellposed.findings import Evidence, EvidenceKind, Finding, Severity
+from wellposed.programs.checking.evidence import ANSWER_KEY, SOLVER_KINDS, Examination, gather_evidence
 from wellposed.programs.checking.quotes import locate_quote
 from wellposed.signatures.checking import Verdict, render_claims, render_evidence, render_label
 from wellposed.taxonomy import ErrorType, Taxonomy
-
-ANSWER_KEY = "AnswerKey"
-"""The type of a key that disagrees with the solved value, under every taxonomy."""
 
 _MANY_ANSWERS: set[EvidenceKind] = {"missing_quantity", "several_answers", "readings"}
 _NO_ANSWER: set[EvidenceKind] = {"conflict", "impossible_value"}
@@ -159,7 +156,14 @@ class Claims:
         reason = " ".join(verdict.reason.split()) if verdict else ""
         if not reason:
             reason = self._meaning(name) if evidence is None or name in self.labels else evidence.summary
-        return Finding(error_type=name, quote=quote, reason=reason, evidence=evidence)
+        return Finding(
+            error_type=name, quote=quote, reason=reason, evidence=evidence, severity=self._severity(name, evidence)
+        )
+
+    def _severity(self, name: str, evidence: Evidence | None) -> Severity:
+        if evidence and evidence.severity == "unsound":
+            return "unsound"
+        return self.taxonomy[name].severity
 
     def _meaning(self, name: str) -> str:
         kind = self.taxonomy[name]

@@ -12,8 +12,9 @@ from wellposed.findings import Finding, Fix
 from wellposed.lm import Predictor, is_smoke_test
 from wellposed.programs.base import Messages, Program, require_text
 from wellposed.programs.checking.checker import Checker, key_text
-from wellposed.programs.checking.claims import ANSWER_KEY, evidence_of
-from wellposed.programs.checking.evidence import SOLVER_KINDS, Answer
+from wellposed.programs.checking.claims import evidence_of
+from wellposed.programs.checking.evidence import ANSWER_KEY, SOLVER_KINDS, Answer
+from wellposed.programs.checking.result import CheckResult
 from wellposed.signatures.checking import with_guide
 from wellposed.signatures.correcting import (
     KEEP_MEANING,
@@ -61,29 +62,32 @@ class Corrector(Program):
     def options(self) -> dict[str, Any]:
         return {"checker": self.checker}
 
-    def opening_prompts(self, question: str) -> list[Messages]:
-        return self.checker.opening_prompts(question)
+    def opening_prompts(self, question: str, answer: object = None) -> list[Messages]:
+        return self.checker.opening_prompts(question, answer)
 
-    def forward(self, question: str, answer: object = None, *, check: dspy.Prediction | None = None) -> dspy.Prediction:
+    def forward(self, question: str, answer: object = None, *, check: dspy.Prediction | None = None) -> CheckResult:
+        return self._correct(question, answer, check)
+
+    async def aforward(
+        self, question: str, answer: object = None, *, check: dspy.Prediction | None = None
+    ) -> CheckResult:
+        return await asyncio.to_thread(self._correct, question, answer, check)
+
+    def _correct(self, question: str, answer: object, check: dspy.Prediction | None) -> CheckResult:
         require_text(question)
         if check is None:
             check = self.checker(question=question, answer=answer)
         key = key_text(answer)
         faults = [finding for finding in check.findings if finding.error_type != ANSWER_KEY]
         fixes = [self._fix(question, faults, aim, key) for aim in _aims(check, key)] if faults else []
-        return dspy.Prediction(**dict(check.items()) | {"fixes": fixes})
-
-    async def aforward(
-        self, question: str, answer: object = None, *, check: dspy.Prediction | None = None
-    ) -> dspy.Prediction:
-        return await asyncio.to_thread(self.forward, question, answer, check=check)
+        return CheckResult(**dict(check.items()) | {"fixes": fixes})
 
     def _fix(self, question: str, faults: list[Finding], aim: _Aim, key: str | None) -> Fix:
         signature = with_guide(self.rewrite.signature, self.checker.guide_for(question))
         reply = self.rewrite(signature=signature, faults=render_faults(faults), aim=aim.instruction, question=question)
         rewrite, answer = reply.rewrite.strip(), None
         objection = _objection_to_text(question, rewrite)
-        if not objection and is_smoke_test(self.checker.examine.lm):
+        if not objection and is_smoke_test(self.rewrite.lm):
             objection = "The smoke-test model cannot verify a rewrite."
         if not objection:
             try:

@@ -1,13 +1,17 @@
 """What the solver, the units library and the answer key show about a formalization. No model is asked here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import sympy
 
-from wellposed.findings import Evidence, EvidenceKind, Witness
+from wellposed.findings import Evidence, EvidenceKind, Finding, KeyStatus, Witness
 from wellposed.solver import Solution, Status, format_value
 from wellposed.solver.keys.matching import matches_key, read_key
 from wellposed.solver.keys.units import conversion_factor, in_two_units
+
+ANSWER_KEY = "AnswerKey"
+"""The type of a key that disagrees with the solved value, under every taxonomy."""
 
 _MOST_WITNESSES = 8
 _FAULTS: dict[Status, EvidenceKind] = {
@@ -139,6 +143,15 @@ def gather_evidence(examination: Examination, key: str | None = None) -> list[Ev
         _wrong_key(examination, key) if key else None,
     ]
     return [evidence.model_copy(update={"reliable": examination.reliable}) for evidence in found if evidence]
+
+
+def key_status(examination: Examination | None, key: str | None, findings: Iterable[Finding]) -> KeyStatus:
+    """A key `disagrees` once it is found wrong, and `agrees` when the solver reaches it. All else is `unchecked`."""
+    if key is None:
+        return "absent"
+    if any(finding.error_type == ANSWER_KEY for finding in findings):
+        return "disagrees"
+    return "agrees" if examination and examination.reliable and examination.some_reading_fits(key) else "unchecked"
 
 
 def unchecked(examination: Examination, key: str | None = None) -> list[str]:
