@@ -14,7 +14,7 @@ from wellposed.files import StrPath
 from wellposed.taxonomy import Taxonomy
 from wellposed.values import describe_invalid
 
-TAXONOMIES = ("matherror", "soundness", "umwp", "mathclean")
+TAXONOMIES = ("matherror", "umwp", "mathclean", "soundness")
 FORMAT_VERSION = 1
 
 _FOLDER = Path(__file__).parent / "taxonomies"
