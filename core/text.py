@@ -1,12 +1,12 @@
 """Words of mixed-script text, and the differences between two texts."""
 
 import re
-from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Literal
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]+")
-_PIECE = re.compile(rf"\d+(?:[.,]\d+)*|{_WORD.pattern}|.", re.DOTALL)
+_PIECE = re.compile(rf"\s*+(?:\d+(?:[.,]\d+)*|{_WORD.pattern}|\S)|\s+")  # a space alone would match anywhere
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -26,15 +26,25 @@ def language(text: str) -> Literal["en", "zh"]:
     return "zh" if chinese and 2 * chinese >= len(spelled) else "en"
 
 
-def diff(old: str, new: str) -> list[tuple[Change, str]]:
-    """A word-level diff: kept and removed pieces join to `old`, kept and added ones to `new`."""
-    before, after = _PIECE.findall(old), _PIECE.findall(new)
+def diff(old: str, new: str, *, by_line: bool = False) -> list[tuple[Change, str]]:
+    """A diff by word, or by line: kept and removed pieces join to `old`, kept and added ones to `new`."""
+    from rapidfuzz.distance import Levenshtein
+
+    before, after = (text.splitlines(keepends=True) if by_line else _PIECE.findall(text) for text in (old, new))
+    # With a hint only a band around the diagonal is searched, so the time grows with the length times the edits.
+    opcodes = Levenshtein.opcodes(before, after, score_hint=64)
     pieces: list[tuple[Change, str]] = []
-    for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if tag == "equal":
-            pieces.append(("kept", "".join(before[i:j])))
-        else:
-            pieces += [("removed", "".join(before[i:j])), ("added", "".join(after[k:m]))]
+    for same, run in groupby(opcodes, lambda block: block.tag == "equal"):
+        blocks = list(run)
+        was = "".join(before[blocks[0].src_start : blocks[-1].src_end])
+        now = "".join(after[blocks[0].dest_start : blocks[-1].dest_end])
+        kept = was if same else " " if was[:1] == now[:1] == " " and not by_line else ""
+        if pieces and pieces[-1][0] == "kept":
+            pieces[-1] = ("kept", pieces[-1][1] + kept)
+        elif kept:
+            pieces.append(("kept", kept))
+        if not same:
+            pieces += [("removed", was[len(kept) :]), ("added", now[len(kept) :])]
     return [piece for piece in pieces if piece[1]]
 
 

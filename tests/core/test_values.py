@@ -27,6 +27,22 @@ def test_a_diff_keeps_numbers_whole_and_rebuilds_both_texts():
     assert "".join(text for change, text in pieces if change != "removed") == new
 
 
+def test_a_diff_replaces_a_phrase_whole_and_finds_two_small_edits_in_a_long_text():
+    assert diff("Ann has a few pens.", "Ann has exactly twelve pens.") == [
+        ("kept", "Ann has "),
+        ("removed", "a few"),
+        ("added", "exactly twelve"),
+        ("kept", " pens."),
+    ]
+    long = "A box holds 12 pens. " * 1000
+    assert [piece for piece in diff(f"Ann: {long}Why?", f"Bo: {long}How?") if piece[0] != "kept"] == [
+        ("removed", "Ann"),
+        ("added", "Bo"),
+        ("removed", "Why"),
+        ("added", "How"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"), [("A和B相距12 km", "zh"), ("What does 米 mean here?", "en"), ("1+1", "en")]
 )
