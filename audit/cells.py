@@ -57,7 +57,7 @@ def _finding(finding: Finding) -> str:
     if evidence := finding.evidence:
         proof = " ".join(filter(None, [evidence_summary(evidence), _witnesses(evidence)]))
         parts.append(f"[{proof}]" if evidence.reliable else f"[unreliable: {proof}]")
-    return " ".join(filter(None, parts))
+    return " ".join(filter(None, [*parts, f"({finding.severity})"]))
 
 
 def _fix(fix: Fix) -> str:

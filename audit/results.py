@@ -95,7 +95,7 @@ class Results(Summary):
         self._names = output_names(self.command, self._names)
 
     def record(self, problem: "Problem", verdict: Judgement) -> None:
-        verdict = verdict.completed(problem.answer, self.taxonomy)
+        verdict = verdict.completed(problem.answer)
         self._db.run("INSERT INTO verdicts VALUES (?, ?)", problem.position, pickle.dumps(verdict))
         self.tally(verdict)
 

@@ -5,13 +5,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from wellposed.findings import Finding, Fix
-from wellposed.taxonomy import Taxonomy
+from wellposed.findings import Finding, Fix, KeyStatus, Severity
 from wellposed.values import Value
 
 Command = Literal["check", "solve", "fix"]
 Status = Literal["sound", "flagged", "unjudged"]
-KeyStatus = Literal["agrees", "disagrees", "unchecked", "absent"]
 
 STATUSES: tuple[Status, ...] = ("sound", "flagged", "unjudged")
 
@@ -45,11 +43,11 @@ class Judgement(Value):
     key_status: KeyStatus = "absent"
 
     @property
-    def severity(self) -> str | None:
+    def severity(self) -> Severity | None:
         """The worst of a flagged row's findings."""
         if self.status != "flagged":
             return None
-        return "style" if {getattr(finding, "severity", "") for finding in self.findings} == {"style"} else "unsound"
+        return "style" if {finding.severity for finding in self.findings} == {"style"} else "unsound"
 
     @property
     def answer_with_unit(self) -> str | None:
@@ -61,11 +59,12 @@ class Judgement(Value):
     def unjudged(cls, reason: object) -> Self:
         return cls(status="unjudged", reason=str(reason))
 
-    def completed(self, key: str | None, taxonomy: Taxonomy | None) -> Self:
-        """With what a failed call, a user's own program or a version 1 journal leaves unsaid."""
+    def completed(self, key: str | None) -> Self:
+        """With the `key_status` that a failed call, a user's own program or a version 1 journal leaves unsaid."""
         if key is None or self.key_status != "absent":
             return self
-        return self.model_copy(update={"key_status": "unchecked"})
+        refuted = any(found.evidence and found.evidence.kind == "answer_key" for found in self.findings)
+        return self.model_copy(update={"key_status": "disagrees" if refuted else "unchecked"})
 
 
 class Result(Judgement):

@@ -23,6 +23,7 @@ _STYLES = {
     "added": "green",
     "invented": "bold yellow",
 }
+_KEY_COUNTS = {"agrees": "confirmed", "disagrees": "in disagreement", "unchecked": "unchecked"}
 _BRACKETS = {"removed": "[-{}-]", "added": "{{+{}+}}", "invented": "{{?{}?}}"}
 
 
@@ -67,6 +68,12 @@ class Terminal:
     def show_summary(self, results: Results, outputs: Sequence[Path]) -> None:
         types = ", ".join(f"{name} {count:,}" for name, count in results.by_type.most_common())
         self.notify(f"{results} ({types})" if types else str(results))
+        if results.command != "solve" and results.counts["flagged"]:
+            unsound, style = results.by_severity["unsound"], results.by_severity["style"]
+            self.notify(f"Of the flagged: {unsound:,} unsound, {style:,} for style only")
+        if keys := len(results) - results.by_key_status["absent"]:
+            counts = (f"{results.by_key_status[status]:,} {word}" for status, word in _KEY_COUNTS.items())
+            self.notify(f"Answer keys ({keys:,}): {', '.join(counts)}")
         if results.worth_a_look:
             self.notify(f"Sound, but worth a look: {results.worth_a_look:,}")
         self.notify(f"{results.model}: {results.usage}")
@@ -94,7 +101,13 @@ def _marked(pieces: Pieces) -> Text:
 
 def _lines(result: Result) -> Iterator[Text]:
     heading = [_text(f"#{result.id}", "dim"), _text(result.status, _STYLES[result.status])]
-    yield Text("  ").join(filter(None, [*heading, _text(", ".join(result.error_types))]))
+    facts = [
+        "style only" if result.severity == "style" else "",
+        "" if result.risk is None else f"risk {result.risk:.2f}",
+        "" if result.key_status == "absent" else f"key {result.key_status}",
+    ]
+    heading += [_text(", ".join(result.error_types)), _text(" · ".join(filter(None, facts)), "dim")]
+    yield Text("  ").join(filter(None, heading))
     for line in _details(result):
         yield Text("  ") + line
 
@@ -120,7 +133,7 @@ def _details(result: Result) -> Iterator[Text]:
 def _finding(finding: Finding, label: Text) -> Iterator[Text]:
     said = " ".join(filter(None, [finding.quote and f"“{finding.quote}”", finding.reason]))
     if said or finding.evidence:
-        yield Text.assemble(label, ": ", _text(said))
+        yield Text.assemble(label, ": ", _text(said), (f" ({finding.severity})", "dim"))
     if evidence := finding.evidence:
         heading = f"Evidence{'' if evidence.reliable else ' (unreliable)'}: {evidence_summary(evidence)}"
         yield _text(f"  {heading.strip()}", "dim")
