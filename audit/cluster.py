@@ -12,14 +12,15 @@ from typing import Any
 
 import dspy
 
-from wellposed.audit.job import Job
+from wellposed.audit.job import Job, judgement_of
 from wellposed.audit.row import Command, Judgement
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError, WellposedError, import_extra
-from wellposed.lm import Budget, Usage, metered, run_each
+from wellposed.lm import Budget, Usage
 from wellposed.lm.failures import excerpt
 from wellposed.programs import from_json, to_json
 from wellposed.programs.schema import CUSTOM
+from wellposed.runs import Loop
 
 _ROWS_PER_THREAD = 8  # in one Ray task: its verdicts are saved when it ends, and redone if its worker dies
 _TASKS_AT_A_TIME = 512  # Ray Data holds its input in memory, so a large bank goes through in stretches
@@ -47,7 +48,7 @@ class Ray:
         worker = _Worker.of(job)
         workers = self.workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
         size = min(job.concurrency * _ROWS_PER_THREAD, math.ceil(job.results.left / workers))
-        pending = job.results.pending()
+        pending = job.pending()
         shares = iter(lambda: list(islice(pending, size)), [])
         try:
             while stretch := [{"problems": json.dumps(share)} for share in islice(shares, _TASKS_AT_A_TIME)]:
@@ -116,12 +117,12 @@ class _Worker:
 
     def judge(self, row: dict[str, str]) -> dict[str, bytes]:
         problems = [Problem(*fields) for fields in json.loads(row["problems"])]
-        verdicts, failure = [], None
-        with dspy.context(lm=self.lm, adapter=self.adapter), metered() as meter:
+        verdicts: list[tuple[Problem, Judgement]] = []
+        loop, failure = Loop(self.concurrency), None
+        with dspy.context(lm=self.lm, adapter=self.adapter):
             try:
                 task = Task(self.command, from_json(self.exported, into=self.own_module))
-                for outcome in run_each(task, problems, concurrency=self.concurrency, ordered=False):
-                    verdicts.append((outcome.item, outcome.value or Judgement.unjudged(outcome.error)))
+                loop.run(task, problems, lambda outcome: verdicts.append((outcome.item, judgement_of(outcome))))
             except WellposedError as error:  # raised through Ray, it would gain a traceback
                 failure = error
-        return {"report": pickle.dumps(_Report(verdicts, meter.usage, failure))}
+        return {"report": pickle.dumps(_Report(verdicts, loop.usage, failure))}

@@ -1,15 +1,14 @@
 """What a back end is given, and the back end that runs in this process."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from wellposed.audit.journal import Journal
-from wellposed.audit.progress import Progress
 from wellposed.audit.results import Results
 from wellposed.audit.row import Judgement, Result
 from wellposed.audit.task import Problem, Task
-from wellposed.lm import Budget, Usage, metered, run_each
+from wellposed.lm import Budget, Outcome, Usage
+from wellposed.runs import Loop, Progress
 
 
 class Job:
@@ -31,15 +30,25 @@ class Job:
         self._on_result = on_result
         self._turn = 0
 
+    def pending(self) -> Iterator[Problem]:
+        """The problems that have no verdict yet, in the order to try them."""
+        return self.journal.in_turn(self.results.pending()) if self.journal else self.results.pending()
+
     def record(self, problem: Problem, verdict: Judgement) -> None:
         if self.journal is not None:
-            self.journal.save(problem, verdict)
+            self.journal.record(problem, verdict)
         self.results.record(problem, verdict)
-        if problem.position == self._turn:
-            self.pass_on()
+        self.pass_on()
+
+    def give_up(self, why: str | None) -> None:
+        """Leave the problems that were never reached unjudged."""
+        for problem in self.results.pending():
+            self.results.record(problem, Judgement.unjudged(why))
+        self.pass_on()
 
     def pass_on(self) -> None:
-        """Give the caller the rows whose turn has come."""
+        """Show the progress, and give the caller the rows whose turn has come."""
+        self.progress.step("", len(self.results) - self.results.left, len(self.results))
         while self._on_result and (result := self.results.ready(self._turn)):
             self._turn += 1
             self._on_result(result)
@@ -54,7 +63,7 @@ class Backend(Protocol):
     def run(self, job: Job) -> None:
         """Record a verdict for each pending problem, and keep `job.results.usage` current.
 
-        To stop early, raise BudgetExceeded or set `job.results.stopped`.
+        To stop early, raise BudgetExceeded or OutageError, or set `job.results.stopped`.
         """
 
 
@@ -65,12 +74,16 @@ class Threads:
         return usage
 
     def run(self, job: Job) -> None:
-        with metered(job.budget) as meter:
-            outcomes = run_each(job.task, job.results.pending(), concurrency=job.concurrency, ordered=False)
-            try:
-                with closing(outcomes):
-                    for outcome in outcomes:
-                        job.results.usage = meter.usage
-                        job.record(outcome.item, outcome.value or Judgement.unjudged(outcome.error))
-            finally:
-                job.results.usage = meter.usage
+        def take(outcome: Outcome[Problem, Judgement]) -> None:
+            job.results.usage = loop.usage
+            job.record(outcome.item, judgement_of(outcome))
+
+        loop = Loop(job.concurrency, job.budget)
+        try:
+            loop.run(job.task, job.pending(), take)
+        finally:
+            job.results.usage = loop.usage
+
+
+def judgement_of(outcome: Outcome[Problem, Judgement]) -> Judgement:
+    return outcome.value or Judgement.unjudged(outcome.error)

@@ -4,7 +4,6 @@ There is a journal for each input name, command, program and model, so that no r
 A small claim beside them says which journal each output file is made from.
 """
 
-import json
 import logging
 import re
 from collections.abc import Sequence
@@ -13,24 +12,20 @@ from pathlib import Path
 from pydantic import Field
 
 from wellposed.audit.batch import store as batch_store
-from wellposed.audit.database import FORMAT_VERSION, Database
 from wellposed.audit.row import Judgement
 from wellposed.audit.task import Problem, Task
 from wellposed.errors import InputError
 from wellposed.files import write_text
 from wellposed.lm import model_name
 from wellposed.lm.identity import digest
+from wellposed.runs import Store
+from wellposed.runs.database import FORMAT_VERSION
 from wellposed.values import Value
 from wellposed.versioned import dump_versioned, parse_versioned, read_saved
 
 logger = logging.getLogger(__name__)
 
 FOLDER = ".wellposed"
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS verdicts (key BLOB NOT NULL UNIQUE, verdict TEXT NOT NULL);
-{batch_store.SCHEMA}
-"""
 
 
 class Claim(Value):
@@ -41,30 +36,25 @@ class Claim(Value):
     journal: str = Field(pattern=r"^[^/\\]+\.journal$")
 
 
-class Journal:
+class Journal(Store[Judgement]):
     """The verdicts that one task has reached. It is locked against other runs until `close`."""
 
     def __init__(self, path: Path, claim: Claim, outputs: Sequence[Path]) -> None:
-        self.path = path
+        path.parent.mkdir(exist_ok=True)
+        super().__init__(Judgement, path, batch_store.SCHEMA)
         self._claim = claim
         self._unclaimed = list(outputs)
-        path.parent.mkdir(exist_ok=True)
-        self._db = Database(_SCHEMA, path)
-        self.batches = batch_store.BatchStore(self._db)
+        self.batches = batch_store.BatchStore(self.db)
 
-    def has_verdicts(self) -> bool:
-        return self._db.value("SELECT 1 FROM verdicts LIMIT 1") is not None
-
-    def find(self, problem: Problem) -> Judgement | None:
-        saved = self._db.value("SELECT verdict FROM verdicts WHERE key = ?", problem.key)
-        return Judgement.model_validate(json.loads(saved)) if saved else None
-
-    def save(self, problem: Problem, verdict: Judgement) -> None:
-        """Keep a verdict for good. An unjudged problem is not kept, so the next run tries it again."""
-        if verdict.status != "unjudged":
-            text = json.dumps(verdict.model_dump(exclude_defaults=True))
-            self._db.run("INSERT OR IGNORE INTO verdicts VALUES (?, ?)", problem.key, text)
+    def record(self, problem: Problem, verdict: Judgement) -> None:
+        judged = verdict.status != "unjudged"
+        self.save(problem.key, verdict if judged else None)
+        if judged:
             self.claim_outputs()
+
+    def clear(self) -> None:
+        super().clear()
+        self.batches.clear()
 
     def claim_outputs(self) -> None:
         """Done only once something is paid for, so that a run with a mistyped model name binds nobody."""
@@ -73,34 +63,10 @@ class Journal:
             path.parent.mkdir(exist_ok=True)
             write_text(path, dump_versioned(self._claim, FORMAT_VERSION))
 
-    def is_restarting(self) -> bool:
-        """Whether a restart was cut short. The same command then resumes it, and does not start over again."""
-        return self._fact("restarting") == "yes"
-
-    def begin(self, input_fingerprint: str, *, clear: bool) -> None:
-        with self._db.transaction():
-            if clear:
-                self._db.run("DELETE FROM verdicts")
-                self.batches.clear()
-                self._note("restarting", "yes")
-            if self.has_verdicts() and self._fact("input") != input_fingerprint:
-                logger.warning("The input has changed since the last run: unchanged problems keep their results.")
-            self._note("input", input_fingerprint)
-
-    def finish(self, *, complete: bool) -> None:
-        if complete:
-            self._note("restarting", "no")
-        if self.has_verdicts():
-            self.claim_outputs()
-
-    def close(self) -> None:
-        self._db.close()
-
-    def _fact(self, name: str) -> object:
-        return self._db.value("SELECT value FROM facts WHERE name = ?", name)
-
-    def _note(self, name: str, value: str) -> None:
-        self._db.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+    def note_input(self, fingerprint: str) -> None:
+        if not self.is_empty() and self.fact("input") != fingerprint:
+            logger.warning("The input has changed since the last run: unchanged problems keep their results.")
+        self.note("input", fingerprint)
 
 
 def locate(outputs: Sequence[Path], task: Task, name: str, *, restart: bool) -> tuple[Path, Claim]:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wellposed.audit import writers
-from wellposed.audit.database import Database
 from wellposed.audit.row import COLUMNS, Command, Judgement, Result, output_names
 from wellposed.audit.summary import Summary
 from wellposed.errors import import_extra
 from wellposed.files import StrPath
 from wellposed.lm import Usage
+from wellposed.runs.database import Database
 from wellposed.taxonomy import Taxonomy
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Results(Summary):
 
     Attributes:
         usage: What this run spent. `resumed` counts the rows that an earlier one had paid for.
-        stopped: Why the run stopped early (a budget, a cancelled batch), or None.
+        stopped: Why the run stopped early (a budget, an outage, a cancelled batch), or None.
     """
 
     def __init__(

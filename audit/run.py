@@ -1,11 +1,9 @@
 """Running a command over a whole bank."""
 
 import logging
-import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -16,21 +14,20 @@ from wellposed.audit import writers
 from wellposed.audit.batch.backend import Batch
 from wellposed.audit.job import Backend, Job, Threads
 from wellposed.audit.journal import Journal, locate
-from wellposed.audit.progress import Progress
 from wellposed.audit.results import Results
 from wellposed.audit.row import Command, Judgement, Result
 from wellposed.audit.task import Problem, Task
 from wellposed.data import Bank, Source, open_bank
-from wellposed.errors import BudgetExceeded, InputError
+from wellposed.errors import BudgetExceeded, InputError, OutageError
 from wellposed.files import StrPath
 from wellposed.lm import Budget, Usage, is_smoke_test, model_name
+from wellposed.lm.usage import format_dollars
+from wellposed.runs import Progress, estimate_run
 from wellposed.values import Value
 
 logger = logging.getLogger(__name__)
 
 Outputs = StrPath | Sequence[StrPath] | None
-
-_ESTIMATE_SAMPLE = 1_000  # prompts rendered for an estimate, spread evenly over the bank
 
 
 class Options(TypedDict, total=False):
@@ -79,6 +76,7 @@ class Audit:
         if options.get("concurrency", 1) < 1:
             raise InputError(f"concurrency must be at least 1, not {options['concurrency']}")
         self._options = options
+        self._restart = options.get("restart", False)
         self._backend = options.get("backend") or Threads()
         self._bank = open_bank(source)
         self._inputs = [self._bank.path] if self._bank.path else []
@@ -94,11 +92,8 @@ class Audit:
         """Count what is left to judge and price it, with no call and no change to any file."""
         with ExitStack() as stack:
             journal = self._open_journal(stack, create=False)
-            results = self._load(None if journal is None or self._clears(journal) else journal)
-        step = math.ceil(results.left / _ESTIMATE_SAMPLE) or 1
-        usage = Usage()
-        for at, problem in zip(range(0, results.left, step), islice(results.pending(), 0, None, step), strict=True):
-            usage += self._task.estimate(problem) * min(step, results.left - at)
+            results = self._load(None if journal is None or journal.would_clear(self._restart) else journal)
+        usage = estimate_run(results.pending(), results.left, self._task.estimate)
         return Estimate(
             problems=len(results),
             resumed=results.resumed,
@@ -107,11 +102,12 @@ class Audit:
         )
 
     def run(self) -> Results:
-        """Judge what is left, and write the outputs. Rows that a budget leaves out are unjudged."""
+        """Judge what is left, and write the outputs. Rows that a budget or an outage leaves out are unjudged."""
         with ExitStack() as stack:
             journal = self._open_journal(stack, create=True)
             if journal is not None:
-                journal.begin(self._bank.fingerprint, clear=self._clears(journal))
+                journal.begin(restart=self._restart)
+                journal.note_input(self._bank.fingerprint)
                 if journal.batches.open_batches() and not isinstance(self._backend, Batch):
                     raise InputError(
                         "batches that are paid for are still open: collect them with --batch (backend=Batch()), "
@@ -123,18 +119,17 @@ class Audit:
             self._judge(results, journal)
             for path in self._outputs:
                 writers.write(results, path)
-            if journal is not None:
-                journal.finish(complete=not results.stopped)
+            if journal is not None and not journal.is_empty():
+                journal.claim_outputs()
+            if journal is not None and not results.stopped:
+                journal.finish()
         return results
 
     def _open_journal(self, stack: ExitStack, *, create: bool) -> Journal | None:
         if not self._outputs:
             return None
-        path, claim = locate(self._outputs, self._task, self._bank.name, restart=self._options.get("restart", False))
+        path, claim = locate(self._outputs, self._task, self._bank.name, restart=self._restart)
         return stack.enter_context(closing(Journal(path, claim, self._outputs))) if create or path.exists() else None
-
-    def _clears(self, journal: Journal) -> bool:
-        return self._options.get("restart", False) and not journal.is_restarting()
 
     def _load(self, journal: Journal | None) -> Results:
         """Copy the bank aside, so that the user may edit it while the run goes on."""
@@ -148,12 +143,12 @@ class Audit:
         )
         results.inputs, results.key_column = self._inputs, self._bank.roles.get("answer")
         results.max_risk = task.max_risk
-        find = journal.find if journal is not None and journal.has_verdicts() else lambda problem: None
+        find = journal.find if journal is not None and not journal.is_empty() else lambda key: None
 
         def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
             for row in self._bank:
                 problem = Problem(row.index, row.question, None if task.command == "solve" else row.answer)
-                saved = find(problem)
+                saved = find(problem.key)
                 results.resumed += saved is not None
                 verdict = Judgement.unjudged(row.refusal) if row.refusal else saved
                 yield problem, row.id, row.extra, verdict
@@ -162,8 +157,7 @@ class Audit:
         return results
 
     def _judge(self, results: Results, journal: Journal | None) -> None:
-        shown = self._options.get("progress", True)
-        with Progress(results, Console(stderr=True) if shown is True else shown or None) as progress:
+        with Progress(shown=self._options.get("progress", True), details=lambda: _details(results)) as progress:
             job = Job(
                 self._task,
                 results,
@@ -179,8 +173,14 @@ class Audit:
                     self._backend.run(job)
             except BudgetExceeded as error:
                 results.stopped = f"the budget stopped the run: {error}"
-            for problem in results.pending():
-                job.record(problem, Judgement.unjudged(results.stopped))
+            except OutageError as error:
+                results.stopped = str(error)
+            job.give_up(results.stopped)
+
+
+def _details(results: Results) -> Iterator[str]:
+    yield from (f"{results.counts[status]:,} {status}" for status in ("flagged", "unjudged") if results.counts[status])
+    yield format_dollars(results.usage.dollars) if results.usage.dollars else f"{results.usage.tokens:,} tokens"
 
 
 def _paths(given: Outputs) -> list[Path]:

@@ -9,13 +9,13 @@ import dspy
 
 from wellposed.audit.row import COLUMNS, Command, Judgement
 from wellposed.errors import InputError
-from wellposed.lm import Usage, current_lm, estimate, is_smoke_test, model_fingerprint
+from wellposed.lm import Usage, current_lm, is_smoke_test, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, DeclarativeSolver, Program, fingerprint
 from wellposed.programs.base import all_predictors, find_modules
+from wellposed.runs import estimate_calls
 from wellposed.solver import Status
 from wellposed.taxonomy import Taxonomy
 
-_REPLY_TOKENS = 150  # for estimates: between a list of labels and a formalization
 _NO_VERDICT = (Status.INVALID, Status.LIMIT)
 _SMOKE_TEST = "The smoke-test model wrote the equations, so this proves nothing about the problem."
 
@@ -70,7 +70,7 @@ class Task:
         else:
             texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
             prompts = [[{"content": text}, {"content": problem.question}] for text in texts]
-        return sum((estimate(self.lm, prompt, _REPLY_TOKENS) for prompt in prompts), Usage())
+        return estimate_calls(self.lm, prompts)
 
     def __call__(self, problem: Problem) -> Judgement:
         """Judge one problem. A failed call raises ModelError."""

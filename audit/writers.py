@@ -4,7 +4,6 @@ import csv
 import logging
 import math
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from wellposed.audit.report.page import write_report
 from wellposed.audit.summary import Summary
 from wellposed.errors import InputError
 from wellposed.files import replacing
+from wellposed.runs import check_outputs
 from wellposed.text import starts_like_formula
 
 logger = logging.getLogger(__name__)
@@ -30,20 +30,9 @@ _EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as "
 
 def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse a path that could not be written, or that is an input, before any call is paid for."""
-    if any(path.exists() and source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is the input, which is never overwritten: name another output file")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder: name a file, such as {path / 'results.csv'}")
+    check_outputs([path], inputs)
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"cannot tell the format of {path}: end its name with one of {', '.join(_WRITERS)}")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    try:
-        if path.exists():
-            path.open("ab").close()  # fails when the file is read-only, or open in Excel
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write(results: Summary, path: Path) -> None:

@@ -12,7 +12,6 @@ from wellposed.cli.options import (
     add_model_options,
     add_reading_options,
     budget_from,
-    check_outputs,
     connect_from,
     read_from,
 )
@@ -70,9 +69,11 @@ def run(args: argparse.Namespace) -> int:
     from wellposed.optimizers import write_report
     from wellposed.optimizers.steps import only_classifier
     from wellposed.programs import export
+    from wellposed.runs import check_outputs
 
     checkpoint = args.checkpoint or args.output.with_suffix(".checkpoint.json")
-    check_outputs([args.output, args.report, checkpoint], [args.trainset, args.demoset, args.valset, args.taxonomy])
+    inputs = [args.trainset, args.demoset, args.valset, args.taxonomy, args.program]
+    check_outputs([args.output, args.report, checkpoint], inputs)
     splits = {name: _read(source, args) for name in ("trainset", "demoset", "valset") if (source := vars(args)[name])}
     student = _student(args, [row for rows in splits.values() for row in rows])
     optimizer = _optimizer(args, checkpoint)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import dspy
 
-from wellposed.cli.options import STARTERS, UNJUDGED, budget_from, check_outputs, connect_from, read_from
+from wellposed.cli.options import STARTERS, UNJUDGED, budget_from, connect_from, read_from
 from wellposed.data import (
     BENCHMARKS,
     Splits,
@@ -24,8 +24,8 @@ from wellposed.evaluation.labellers import agreement
 from wellposed.evaluation.scored import Detection, Evaluation, Solving
 from wellposed.experiments.papers import Experiments, Outcome
 from wellposed.lm import Usage, connect, metered, model_name
-from wellposed.optimizers.progress import Progress
 from wellposed.programs import Checker, Classifier, DeclarativeSolver, load
+from wellposed.runs import Progress, check_outputs
 from wellposed.taxonomy import Taxonomy
 from wellposed.text import printable
 

@@ -2,11 +2,8 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
-
-from wellposed.errors import InputError
 
 if TYPE_CHECKING:
     from wellposed.lm import Budget
@@ -69,17 +66,6 @@ def read_from(path: str, args: argparse.Namespace, taxonomy: "Taxonomy | None" =
     from wellposed.data import read_problems
 
     return read_problems(path, column=args.column, taxonomy=taxonomy, encoding=args.encoding, sheet=args.sheet)
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
-    """Refuse a path that cannot be written or is taken, before anything is paid for."""
-    taken = [Path(name).resolve() for name in inputs if name]
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} would overwrite another file of this command")
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise InputError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder is missing'}")
-        taken.append(path.resolve())
 
 
 def budget_from(args: argparse.Namespace) -> "Budget":

@@ -44,7 +44,18 @@ __all__ = [
     "load",
 ]
 
-_FOLDERS = ("audit", "data", "evaluation", "experiments", "lm", "optimizers", "programs", "signatures", "solver")
+_FOLDERS = (
+    "audit",
+    "data",
+    "evaluation",
+    "experiments",
+    "lm",
+    "optimizers",
+    "programs",
+    "runs",
+    "signatures",
+    "solver",
+)
 _HOMES = ("errors", "taxonomy", "definitions", "findings", "lm", "programs")  # lightest first
 
 

@@ -1,14 +1,20 @@
 """Writing files so that a failure never damages what was there."""
 
+import errno
+import glob
 import os
 import secrets
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from platformdirs import user_cache_path
 
 StrPath = str | os.PathLike[str]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_folder() -> Path:
@@ -20,18 +26,37 @@ def cache_folder() -> Path:
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a scratch path to write to; it becomes `path` only if the block succeeds."""
     target = Path(path)
+    _remove_abandoned(target)
     scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        with scratch.open("xb") as held:
+            with suppress(OSError):  # some network drives have no locks
+                _lock(held)
+            yield scratch
+            os.fsync(held.fileno())
         scratch.replace(target)
     except OSError as error:
-        if error.filename == str(scratch):
+        if error.filename == str(scratch) or (error.filename is None and error.errno in _NO_ROOM):
             error.filename = str(target)  # the user never named the scratch file
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _remove_abandoned(target: Path) -> None:
+    """Remove the scratch files of writers that were killed. One that still runs holds its lock."""
+    for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            with scratch.open("rb+") as file:
+                _lock(file)
+            scratch.unlink()
+
+
+def _lock(file: IO[bytes]) -> None:
+    if sys.platform != "win32":  # there, an open file cannot be removed anyway
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -27,6 +27,11 @@ class Meter:
         self._in_flight = Usage()
         self._longest_reply = _FIRST_REPLY_TOKENS
 
+    def add(self, usage: Usage) -> None:
+        """Count what was spent elsewhere, such as in an earlier run."""
+        with _LOCK:
+            self.usage += usage
+
     def _check_priced(self, lm: dspy.BaseLM) -> None:
         if self.budget.dollars is not None and price_of(lm) is None:
             raise InputError(f"the price of {lm.model} is unknown, so dollars cannot be capped: cap calls or tokens")

@@ -5,7 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import dspy
@@ -13,8 +13,10 @@ from dspy.utils.exceptions import DSPyError
 
 from wellposed.errors import InputError, ModelError
 from wellposed.lm.failures import translate
+from wellposed.lm.meter import metered
 from wellposed.lm.pricing import price_of
 from wellposed.lm.reply_cache import trim_memory
+from wellposed.lm.usage import Usage
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,12 +28,14 @@ _ITEMS_BETWEEN_TRIMS = 500
 
 @dataclass(frozen=True)
 class Outcome(Generic[Item, Result]):
-    """What became of one item: a value, or the reason why the model gave none."""
+    """What became of one item: a value, or why the model gave none, in words and as raised; and what it cost."""
 
     index: int
     item: Item
     value: Result | None = None
     error: str | None = None
+    failure: ModelError | None = field(default=None, compare=False, repr=False)
+    usage: Usage = field(default_factory=Usage, compare=False, repr=False)
 
 
 def run_each(
@@ -125,12 +129,13 @@ class _Run(Generic[Item, Result]):
     def _attempt(self, index: int, item: Item) -> Outcome[Item, Result]:
         if (index + 1) % _ITEMS_BETWEEN_TRIMS == 0:
             trim_memory()
-        try:
-            return Outcome(index, item, self._function(item))
-        except ModelError as error:
-            failure: Exception = error
-        except DSPyError as error:  # from a plain dspy.Predict
-            failure = translate(error, dspy.settings.lm)
+        with metered() as meter:
+            try:
+                return Outcome(index, item, self._function(item), usage=meter.usage)
+            except ModelError as error:
+                failure: Exception = error
+            except DSPyError as error:  # from a plain dspy.Predict
+                failure = translate(error, dspy.settings.lm)
         if not isinstance(failure, ModelError):
             raise failure
-        return Outcome(index, item, error=str(failure))
+        return Outcome(index, item, error=str(failure), failure=failure, usage=meter.usage)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wellposed.lm import Usage, estimate
+from wellposed.lm import Usage
 from wellposed.optimizers.ledger import Call
 from wellposed.optimizers.reflection import Results
 from wellposed.optimizers.steps import Source, Steps
+from wellposed.runs import estimate_calls
 
 # Typical lengths of a reply, in tokens.
 _VERDICT = 25
@@ -15,7 +16,7 @@ _REFLECTION = 400
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CompileEstimate:
     """`least` is round 0 alone. `most` has every type revised in every round: a bound on calls, a guess at tokens."""
 
     least: Usage
@@ -25,7 +26,7 @@ class Estimate:
         return f"At least: {self.least}\nAt most:  {self.most}"
 
 
-def estimate_compile(steps: Steps, source: Source, max_rounds: int) -> Estimate:
+def estimate_compile(steps: Steps, source: Source, max_rounds: int) -> CompileEstimate:
     # Definitions are not written yet, so a filler of their usual length stands in.
     filler = " rule" * (_REFLECTION // 2)
     guide = {name: d.model_copy(update={"text": d.text + filler}) for name, d in steps.starting_point().items()}
@@ -36,8 +37,8 @@ def estimate_compile(steps: Steps, source: Source, max_rounds: int) -> Estimate:
         results = Results.of(name, steps.rows, [()] * len(steps.rows))
         reflecting += _cost(steps.revise_calls(guide, name, results, attempt=0), _REFLECTION)
     least = _cost(steps.draft_calls(source).values(), _REFLECTION) + classifying
-    return Estimate(least, sum([reflecting + classifying] * max_rounds, least))
+    return CompileEstimate(least, sum([reflecting + classifying] * max_rounds, least))
 
 
 def _cost(calls: Iterable[Call], reply_tokens: int) -> Usage:
-    return sum((estimate(call.lm, prompt, reply_tokens) for call in calls for prompt in call.prompts), Usage())
+    return sum((estimate_calls(call.lm, call.prompts, reply_tokens) for call in calls), Usage())

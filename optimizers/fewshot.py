@@ -53,14 +53,15 @@ class FewShot(Teleprompter):
         compiled: Student = student.deepcopy()
         classifier = only_classifier(compiled)
         data = prepare(classifier.taxonomy, trainset, demoset)
-        steps = Steps(classifier, data, Ledger(concurrency=self.concurrency, checkpoint=self.checkpoint))
-        drafts = steps.draft(self.definitions)
-        failed = [f"definition of {name}: {draft.error}" for name, draft in drafts.items() if draft.error]
-        guide = {name: draft.definition for name, draft in drafts.items()}
-        if self.examples != "supplied":
-            guide = {name: Definition(text=definition.text) for name, definition in guide.items()}
-        if self.examples == "generated":
-            guide = _with_generated_examples(steps, guide, failed)
+        with Ledger(concurrency=self.concurrency, checkpoint=self.checkpoint) as ledger:
+            steps = Steps(classifier, data, ledger)
+            drafts = steps.draft(self.definitions)
+            failed = [f"definition of {name}: {draft.error}" for name, draft in drafts.items() if draft.error]
+            guide = {name: draft.definition for name, draft in drafts.items()}
+            if self.examples != "supplied":
+                guide = {name: Definition(text=definition.text) for name, definition in guide.items()}
+            if self.examples == "generated":
+                guide = _with_generated_examples(steps, guide, failed)
         classifier.define(guide)
         classifier.provenance = {"optimizer": "FewShot", "definitions": self.definitions, "examples": self.examples}
         if steps.ledger.usage.calls or steps.ledger.usage.cached_calls:

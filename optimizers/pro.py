@@ -10,14 +10,14 @@ from wellposed.errors import BudgetExceeded, InputError
 from wellposed.files import StrPath
 from wellposed.lm import Budget, Usage, model_name
 from wellposed.optimizers.convergence import similarity
-from wellposed.optimizers.estimate import Estimate, estimate_compile
+from wellposed.optimizers.estimate import CompileEstimate, estimate_compile
 from wellposed.optimizers.history import CompileHistory, Revision, Round, StopReason
 from wellposed.optimizers.ledger import Ledger
 from wellposed.optimizers.presets import PRESETS, Preset
-from wellposed.optimizers.progress import Progress
 from wellposed.optimizers.steps import Source, Steps, only_classifier
 from wellposed.optimizers.training import TrainingData, prepare
 from wellposed.programs import Classifier
+from wellposed.runs import Progress
 
 Student = TypeVar("Student", bound=dspy.Module)
 Rows = Iterable[dspy.Example]
@@ -74,10 +74,12 @@ class PRO(Teleprompter):
         classifier = only_classifier(student)
         data = prepare(classifier.taxonomy, trainset, demoset, valset)
         rounds: list[Round] = []
-        with Progress(shown=self.progress) as progress:
-            ledger = Ledger(
+        with (
+            Progress(shown=self.progress) as progress,
+            Ledger(
                 concurrency=self.concurrency, budget=self.budget, checkpoint=self.checkpoint, on_progress=progress.step
-            )
+            ) as ledger,
+        ):
             steps = self._steps(classifier, data, ledger)
             reason: StopReason
             try:
@@ -103,7 +105,7 @@ class PRO(Teleprompter):
 
     def estimate(
         self, student: dspy.Module, *, trainset: Rows, demoset: Rows | None = None, valset: Rows | None = None
-    ) -> Estimate:
+    ) -> CompileEstimate:
         """Validate the rows and estimate what `compile` would spend, with no call."""
         classifier = only_classifier(student)
         data = prepare(classifier.taxonomy, trainset, demoset, valset)

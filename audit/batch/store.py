@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wellposed.audit.database import Database
+from wellposed.runs.database import Database
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS batches (file TEXT PRIMARY KEY, batch TEXT, size INTEGER NOT NULL);

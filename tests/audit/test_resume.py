@@ -202,7 +202,7 @@ def test_a_version_1_journal_opens(tmp_path, out):
     folder = shutil.copytree(FROZEN, tmp_path / ".wellposed")
     claim = read_claim(out)
     with closing(Journal(folder / claim.journal, claim, [])) as journal:
-        verdict = journal.find(Problem(0, "Sam buys 4 melons. What does he pay?", "12"))
+        verdict = journal.find(Problem(0, "Sam buys 4 melons. What does he pay?", "12").key)
         assert journal.batches.open_batches() == [OpenBatch("file-2", "batch_2", 1)]
         assert journal.batches.reply("answered").tokens == (100, 10)
     assert (claim.model, verdict.status, verdict.error_types) == ("openai/gpt-4o", "flagged", ["Informal"])

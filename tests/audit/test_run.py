@@ -158,7 +158,7 @@ def test_the_bank_may_be_edited_while_the_run_goes_on(tmp_path):
 
 def test_the_estimate_of_a_large_bank_scales_up_a_sample(monkeypatch):
     whole = audit.Audit("check", many(101)).estimate().usage
-    monkeypatch.setattr(audit.run, "_ESTIMATE_SAMPLE", 10)
+    monkeypatch.setattr("wellposed.runs.estimate._SAMPLE", 10)
     sampled = audit.Audit("check", many(101)).estimate().usage
     assert sampled.calls == whole.calls == 202
     assert sampled.tokens == pytest.approx(whole.tokens, rel=0.01)

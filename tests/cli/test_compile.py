@@ -66,8 +66,6 @@ def test_the_same_command_resumes_after_a_stop(command, server, tmp_path, stop):
     server.reply = reply
     with subprocess.Popen([sys.executable, "-m", "wellposed", *command, "--concurrency", "1"]) as process:
         assert reached.wait(120)
-        while len(json.loads((tmp_path / "program.checkpoint.json").read_bytes())["replies"]) < 12:
-            assert process.poll() is None
         process.send_signal(getattr(signal, stop))
     assert process.returncode in (130, -9)
 

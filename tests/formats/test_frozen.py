@@ -30,7 +30,8 @@ def test_a_program_opens_whole_and_sends_the_same_prompt(name):
 
 def test_a_checkpoint_opens_whole(tmp_path):
     copy = shutil.copy(V1 / "checkpoint.json", tmp_path)
-    Ledger(concurrency=1, checkpoint=copy)  # reads it, and writes it back
+    with Ledger(concurrency=1, checkpoint=copy):  # reads it, and writes it back
+        Path(copy).unlink()
     assert content(Path(copy)) == content(V1 / "checkpoint.json")
 
 

@@ -91,7 +91,7 @@ class Database:
             if name.startswith("SQLITE_BUSY"):
                 raise InputError(f"another run is using {self.path}: wait for it to end, or stop it") from error
             if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                raise ProgramFileError(f"{self.path} is damaged: delete it to judge its rows again") from error
+                raise ProgramFileError(f"{self.path} is damaged: delete it to do its work again") from error
             advice = ": free some space, then run the same command" if name.startswith(_NO_SPACE) else ""
             raise WellposedError(f"cannot write {self.path or 'a temporary file'} ({error}){advice}") from error
 

@@ -1,0 +1,43 @@
+"""Finding out, before any call is paid for, that an output could not be written or would destroy something."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from wellposed.errors import InputError
+from wellposed.files import StrPath
+
+_TRIAL_BYTES = 2**15  # a full disk still makes an empty file
+
+
+def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None] = ()) -> None:
+    """Refuse a path that is an input or another output, under any name, or that cannot be written.
+
+    An input that names no file, such as a benchmark or a problem's text, is passed over.
+    """
+    read = [Path(name) for name in map(os.path.expanduser, filter(None, inputs)) if os.path.isfile(name)]  # noqa: PTH113
+    written: set[Path] = set()
+    for path in map(Path, filter(None, outputs)):
+        if path.exists() and any(map(path.samefile, read)):
+            raise InputError(f"{path} is the input, which is never overwritten: name another output file")
+        if path.resolve() in written:
+            raise InputError(f"{path} would overwrite another file of this command")
+        written.add(path.resolve())
+        _check_writable(path)
+
+
+def _check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder, so name a file in it")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    try:
+        if path.exists():
+            if not path.stat().st_mode & 0o222:  # the system would let root through
+                raise InputError(f"cannot write {path}: it is read-only")
+            path.open("ab").close()  # fails when the file is another user's, or open in Excel
+        with tempfile.TemporaryFile(dir=path.parent) as trial:
+            trial.write(os.urandom(_TRIAL_BYTES))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
