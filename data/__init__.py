@@ -2,6 +2,7 @@
 
 from wellposed.data.bank import MAX_QUESTION_CHARS, Bank, Row, open_bank
 from wellposed.data.benchmarks import BENCHMARKS, MATH23K_LABELS, Benchmark, load_benchmark
+from wellposed.data.merging import Labels, read_labels
 from wellposed.data.problems import place_of, read_problems
 from wellposed.data.readers.sources import Source
 from wellposed.data.splits import Splits, load_starter, sample_problems, split_problems
@@ -14,6 +15,7 @@ __all__ = [
     "TAXONOMIES",
     "Bank",
     "Benchmark",
+    "Labels",
     "Row",
     "Source",
     "Splits",
@@ -22,6 +24,7 @@ __all__ = [
     "load_taxonomy",
     "open_bank",
     "place_of",
+    "read_labels",
     "read_problems",
     "sample_problems",
     "split_problems",
