@@ -3,6 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+from wellposed.hints import install_hint
+
 
 class WellposedError(Exception):
     """The root of all errors below."""
@@ -45,6 +47,4 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f"this needs {module.partition('.')[0]}: in the wellposed folder, run pip install '.[{extra}]'"
-        ) from error
+        raise MissingExtraError(f"this needs {module.partition('.')[0]}: {install_hint(extra)}") from error

@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import dspy
-from dspy.adapters.chat_adapter import field_header_pattern
 from dspy.utils.exceptions import AdapterParseError
 
 from wellposed.errors import InputError
+from wellposed.lm.internals import field_header_pattern
 from wellposed.lm.lists import read_list
 
 AdapterName = Literal["xml", "chat", "json"]

@@ -6,14 +6,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import dspy
-from dspy._vendor.lm15.registry import lookup
-from dspy._vendor.lm15.router import LITELLM_PROVIDER_PREFIXES
-from dspy.clients.lm import _is_openai_reasoning_model
-from dspy.clients.requests import CLIENT_KEYS
 from dspy.lm15 import LM15Error, LMRouter
 
 from wellposed.errors import InputError
 from wellposed.lm.identity import base_url_from_environment, model_fingerprint
+from wellposed.lm.internals import CLIENT_KEYS, LITELLM_PROVIDER_PREFIXES, find_provider, is_openai_reasoning_model
 from wellposed.lm.pricing import Price
 from wellposed.lm.remote import NO_KEY, AsyncRemoteEngine, RemoteEngine
 
@@ -102,7 +99,7 @@ def _engine(
         api_key = os.environ.get("WELLPOSED_API_KEY") or (None if _is_own_host(provider, api_base) else NO_KEY)
     # An address from OPENAI_BASE_URL is meant for the key beside it, as in OpenAI's own client.
     api_base = api_base or base_url_from_environment(provider.removesuffix("-chat"))
-    reasons = _is_openai_reasoning_model(name)
+    reasons = is_openai_reasoning_model(name)
     if api_base and provider == _OPENAI and not _is_own_host(provider, api_base):
         api_key = api_key or os.environ.get("OPENAI_API_KEY") or NO_KEY
         provider = _OPENAI if reasons else _COMPATIBLE
@@ -119,7 +116,7 @@ def _route(model: str, has_server: bool) -> tuple[str, str]:
         return LITELLM_PROVIDER_PREFIXES[prefix], name
     if has_server:
         return _OPENAI, model
-    if slash and (known := lookup(prefix)):
+    if slash and (known := find_provider(prefix)):
         return known.id, name
     try:
         route = LMRouter().resolve_openai_chat(model)

@@ -3,14 +3,12 @@
 from typing import Any
 
 import dspy
-from dspy._vendor.lm15.serde import request_to_dict
-from dspy.clients.call_result import CallResult, response_text
-from dspy.clients.execution import finalize, prepare
 from dspy.lm15 import Request, Response
 
 from wellposed.errors import ReplyError
 from wellposed.lm import reply_cache
 from wellposed.lm.identity import digest, model_fingerprint
+from wellposed.lm.internals import CallResult, finalize, prepare, request_to_dict, response_text
 from wellposed.lm.meter import Charge, count_cached_call
 
 _CUT_OFF = {

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import dspy
-from dspy._vendor.lm15.transports._exceptions import ConnectError
 from dspy.utils import exceptions
 
 from wellposed.errors import ModelAccessError, ModelError, OutageError, ReplyError
+from wellposed.lm.internals import ConnectError
 
 _SHORTEST_KEY = 6  # shorter ones are placeholders, and hiding them would garble the message
 _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{6,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]+(?=@)")

@@ -6,9 +6,9 @@ import os
 from typing import Any
 
 import dspy
-from dspy.clients.requests import generation_options
 
 from wellposed.errors import ModelAccessError
+from wellposed.lm.internals import generation_options
 
 
 def current_lm(lm: dspy.BaseLM | None = None) -> dspy.BaseLM:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import Self
 
 import dspy
-from dspy.clients.call_result import response_text
 from dspy.lm15 import Request, Response
 
 from wellposed.errors import BudgetExceeded, InputError
+from wellposed.lm.internals import response_text
 from wellposed.lm.pricing import count_tokens, estimate, price_of
 from wellposed.lm.usage import Budget, Usage
 

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 import dspy
-from dspy.adapters.base import prompt_to_openai_messages
 from dspy.utils.exceptions import DSPyError
 
 from wellposed.errors import InputError, ModelError, ReplyError
@@ -13,6 +12,7 @@ from wellposed.lm.adapters import AdapterName, adapter_in_force, name_in_force
 from wellposed.lm.exchange import Exchange
 from wellposed.lm.failures import RejectedReply, excerpt, translate
 from wellposed.lm.identity import current_lm
+from wellposed.lm.internals import prompt_to_openai_messages
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 

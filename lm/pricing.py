@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import dspy
-from dspy.clients import model_metadata
 
 from wellposed.lm.identity import current_lm
+from wellposed.lm.internals import model_table_entry, read_model_table
 from wellposed.lm.usage import Usage
 
 _TOKENS_PER_MESSAGE = 4
@@ -43,11 +43,11 @@ def price_of(lm: dspy.BaseLM) -> Price | None:
 @cache
 def catalog_entry(model: str) -> dict[str, Any]:
     """What the table bundled with DSPy says of a model. DSPy's own lookup would first try to download a newer one."""
-    catalog = model_metadata._snapshot()
+    catalog = read_model_table()
     provider, _, name = model.partition("/")
     if model not in catalog and catalog.get(name, {}).get("litellm_provider") == provider:
         model = name
-    return model_metadata._entry(catalog, model) or {}
+    return model_table_entry(catalog, model) or {}
 
 
 def count_tokens(text: str) -> int:

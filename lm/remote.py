@@ -9,13 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from dspy import lm15
-from dspy._vendor.lm15.transports._exceptions import ConnectError
-from dspy.clients.engines.lm15_engine import AsyncLM15Engine, LM15Engine, timeouts_for
-from dspy.clients.errors import wrap_error
 from dspy.lm15 import Request, Response
 from dspy.utils.exceptions import LMConfigurationError, LMError, LMRateLimitError, LMServerError
 
 from wellposed.lm.failures import hide_keys, is_unreachable
+from wellposed.lm.internals import AsyncLM15Engine, ConnectError, LM15Engine, timeouts_for, wrap_error
 from wellposed.lm.pricing import catalog_entry
 
 NO_KEY = "EMPTY"  # stands in, so that DSPy does not look for a key in the environment

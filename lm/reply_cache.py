@@ -6,8 +6,9 @@ from contextlib import suppress
 from functools import cache
 
 import dspy
-from dspy._vendor.lm15.serde import response_from_dict, response_to_dict
 from dspy.lm15 import Response
+
+from wellposed.lm.internals import response_from_dict, response_to_dict
 
 _FORMAT_VERSION = 1  # part of the key: another release's entries are misses
 _THREADS = 3

@@ -1,7 +1,9 @@
 """DSPy signatures, and so the wording of every prompt."""
 
 from wellposed.signatures.baselines import Reason, WriteProgram
+from wellposed.signatures.checking import Examine, Weigh
 from wellposed.signatures.classifying import Classify, ClassifyOne
+from wellposed.signatures.correcting import Rewrite
 from wellposed.signatures.reflecting import (
     InferConvention,
     ReflectOnDefinition,
@@ -10,15 +12,20 @@ from wellposed.signatures.reflecting import (
     WriteExamples,
 )
 from wellposed.signatures.solving import Formalize
+from wellposed.signatures.soundness import Screen
 
 __all__ = [
     "Classify",
     "ClassifyOne",
+    "Examine",
     "Formalize",
     "InferConvention",
     "Reason",
     "ReflectOnDefinition",
     "ReflectOnExamples",
+    "Rewrite",
+    "Screen",
+    "Weigh",
     "WriteDefinition",
     "WriteExamples",
     "WriteProgram",

@@ -1,14 +1,20 @@
 """Promises of the project as a whole: its README, its wheel, its layers and its start-up."""
 
+import inspect
 import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import import_module, metadata
 from pathlib import Path
 
+import dspy
 import pytest
 from scripted import xml
+
+import wellposed
+from wellposed.errors import import_extra
 
 ROOT = Path(__file__).parents[1]
 BASE = ["core", "solver", "signatures", "data", "lm"]
@@ -65,17 +71,72 @@ def test_importing_changes_no_dspy_setting():
     assert python(script) == "True\n"
 
 
-@pytest.mark.parametrize("folder", FOLDERS[1:])
-def test_a_folder_imports_only_those_above_it(folder):
-    allowed = [] if folder in BASE else FOLDERS[: FOLDERS.index(folder)]
-    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / folder).glob("*.py"))
-    imported = set(re.findall(r"^\s*(?:from|import) wellposed\.(\w+)", source, re.MULTILINE))
-    assert imported & set(FOLDERS) <= {folder, *allowed}
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the source, laid out as it is installed, for a test to break."""
+    only_python = shutil.ignore_patterns("__pycache__", "*.json*", "*.csv")
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, tmp_path / "wellposed" / folder.removeprefix("core"), ignore=only_python)
+    return tmp_path / "wellposed"
 
 
-def test_no_text_reaches_an_evaluator():
-    source = "".join(file.read_text(encoding="utf-8") for folder in FOLDERS for file in (ROOT / folder).glob("*.py"))
-    assert not re.findall(r"(?<![\w.])(?<!def )(?:eval|exec)\(|\b(?:sympify|parse_expr)\(", source)
+def lint_imports(package):
+    script = f"from importlinter.cli import lint_imports; lint_imports({str(ROOT / 'pyproject.toml')!r}, no_cache=True)"
+    return " ".join(python(script, cwd=package.parent).split())
+
+
+def test_the_layers_hold_and_each_kind_of_breach_is_caught(package):
+    assert ", 0 broken." in lint_imports(package)
+    breaches = {
+        "solver.general.breach": "wellposed.lm",
+        "solver.keys.breach": "dspy",
+        "runs.breach": "wellposed.solver",
+        "optimizers.breach": "wellposed.experiments",
+        "audit.batch.breach": "wellposed.cli",
+        "values": "wellposed.data",
+    }
+    for module, imported in breaches.items():
+        (package / f"{module.replace('.', '/')}.py").write_text(f"def late():\n    import {imported}\n")
+    report = lint_imports(package)
+    assert [module for module, imported in breaches.items() if f"{module} -> {imported}" not in report] == []
+
+
+def evaluators(package):
+    call = re.compile(r"(?<![\w.])(?<!def )(?:eval|exec)\(|\b(?:sympify|parse_expr)\(")
+    return sorted(file.stem for file in package.rglob("*.py") if call.search(file.read_text(encoding="utf-8")))
+
+
+def test_no_text_reaches_an_evaluator_in_any_room(package):
+    assert evaluators(package) == []
+    (package / "solver/general/deep.py").write_text("sympy.sympify(text)")
+    (package / "cli/plain.py").write_text("eval(text)")
+    assert evaluators(package) == ["deep", "plain"]
+
+
+def test_only_one_file_may_import_dspys_private_names():
+    def refused(name):
+        command = [sys.executable, "-m", "ruff", "check", "--no-cache", "--select=TID251", f"--stdin-filename={name}"]
+        return (
+            b"TID251" in subprocess.run(command, input=b"import dspy.clients.lm", cwd=ROOT, capture_output=True).stdout
+        )
+
+    assert (refused("audit/batch/any.py"), refused("lm/internals.py")) == (True, False)
+
+
+def test_every_signature_is_exported_with_its_instructions():
+    modules = [import_module(f"wellposed.signatures.{file.stem}") for file in (ROOT / "signatures").glob("[a-z]*.py")]
+    classes = [member for module in modules for _, member in inspect.getmembers(module, inspect.isclass)]
+    ours = [each for each in classes if each.__module__.startswith("wellposed")]
+    written = {each.__name__: each for each in ours if issubclass(each, dspy.Signature)}
+    assert written.keys() - set(wellposed.signatures.__all__) == set()
+    assert [name for name, each in written.items() if each.instructions.startswith("Given the fields")] == []
+
+
+def test_a_missing_extra_can_be_installed_without_a_clone(monkeypatch):
+    declared = ["dspy<3.6,>=3.5.1", 'pyarrow<30,>=17; extra == "parquet"', 'pandas<4,>=2.2; extra == "pandas"']
+    monkeypatch.setattr(metadata, "requires", lambda name: declared)
+    with pytest.raises(ImportError, match=re.escape('needs no_such: run pip install "pyarrow<30,>=17", or')):
+        import_extra("no_such.module", "parquet")
 
 
 def test_the_wheel_misses_no_file(tmp_path):

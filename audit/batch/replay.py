@@ -15,8 +15,6 @@ from typing import Any
 
 import dspy
 from dspy import lm15
-from dspy.clients.engines.lm15_engine import LM15Engine
-from dspy.clients.requests import CLIENT_KEYS
 
 from wellposed.audit.batch.store import NOT_RUN, BatchStore
 from wellposed.audit.row import Judgement
@@ -25,6 +23,7 @@ from wellposed.errors import InputError
 from wellposed.lm import connect
 from wellposed.lm.adapters import name_in_force
 from wellposed.lm.identity import digest
+from wellposed.lm.internals import CLIENT_KEYS, LM15Engine
 from wellposed.lm.remote import RemoteEngine
 from wellposed.programs import Program
 from wellposed.programs.base import all_predictors

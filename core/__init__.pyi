@@ -1,0 +1,29 @@
+from . import audit as audit
+from . import data as data
+from . import evaluation as evaluation
+from . import experiments as experiments
+from . import lm as lm
+from . import optimizers as optimizers
+from . import programs as programs
+from . import runs as runs
+from . import signatures as signatures
+from . import solver as solver
+from .definitions import Case as Case
+from .definitions import Definition as Definition
+from .errors import BudgetExceeded as BudgetExceeded
+from .errors import InputError as InputError
+from .errors import ModelAccessError as ModelAccessError
+from .errors import ModelError as ModelError
+from .errors import ProgramFileError as ProgramFileError
+from .errors import ReplyError as ReplyError
+from .errors import WellposedError as WellposedError
+from .findings import Evidence as Evidence
+from .findings import Finding as Finding
+from .findings import Fix as Fix
+from .lm import connect as connect
+from .programs import export as export
+from .programs import load as load
+from .taxonomy import ErrorType as ErrorType
+from .taxonomy import Taxonomy as Taxonomy
+
+__version__: str
