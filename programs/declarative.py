@@ -11,7 +11,7 @@ from wellposed.errors import InputError
 from wellposed.lm import Predictor
 from wellposed.programs.base import Program, require_text
 from wellposed.signatures.solving import NOTATION, formalizer_signature
-from wellposed.solver import Status, solve
+from wellposed.solver import solve
 
 
 def worked_examples(name: str, shots: int) -> list[dict[str, str]]:
@@ -35,7 +35,8 @@ def sympy_tool() -> dspy.Tool:
 class DeclarativeSolver(Program):
     """Solve a word problem: `solver(question=...)` has `formalization`, `solution`, `answer` and `value`.
 
-    `answer` (text) and `value` (exact) are None unless there is exactly one answer; `solution` says why.
+    `answer` (text) and `value` (exact) are None unless there is exactly one answer; `solution` says why. Where
+    several things are asked, `value` is a tuple in the order asked.
 
     Args:
         shots: How many worked examples the prompt shows, up to eight.
@@ -71,10 +72,9 @@ class DeclarativeSolver(Program):
         # The model's own answer goes through the same parser, so that "10/3" and "$1,200" are read exactly.
         text = reply.formalization if self.use_solver else f"[[answer {reply.answer}]]"
         solution = solve(text, question=question)
-        solved = solution.status is Status.SOLVED
         return dspy.Prediction(
             formalization=reply.formalization,
             solution=solution if self.use_solver else None,
-            answer=solution.answer if solved else None,
-            value=solution.values[0] if solved else None,
+            answer=solution.answer,
+            value=solution.value,
         )

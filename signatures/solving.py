@@ -6,9 +6,10 @@ NOTATION = """\
 Put each formal statement in double square brackets. Prose around them is ignored.
 - [[var NAME: KIND]] introduces a variable, right after the words that say what it stands for. KIND is count (whole, \
 not negative), amount (not negative), integer, number (any real), or given (a letter that the problem itself supplies).
-- [[eq LEFT = RIGHT]] states a fact; < <= > >= != work too. Write + - * / ^, and sqrt abs floor ceil min max mod gcd \
-lcm pi. Leave units out.
-- [[answer NAME]] names the quantity asked for."""
+- [[eq LEFT = RIGHT]] states a fact; < <= > >= != work too. Write + - * / ^, a:b = 2:3, n!, pi, sqrt abs floor ceil \
+min max mod gcd lcm exp ln, log(x, base), round(x, places), binomial(n, k), perm(n, k), and sin cos tan asin acos atan \
+(radians, or sin(30°)). Leave units out.
+- [[answer NAME]] names the quantity asked for, and [[answer a, b]] several. If they could be swapped, state a <= b."""
 
 PRINCIPLES = """\
 Keep to five principles:

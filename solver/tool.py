@@ -19,8 +19,10 @@ def solve(text: str, *, question: str | None = None) -> Solution:
 
     Declare each quantity as [[var NAME]] or [[var NAME: KIND]], state each fact as [[eq LEFT = RIGHT]] (also
     < <= > >= !=), and end with [[answer EXPRESSION]]. The kinds are number, integer, amount (at least 0), count
-    (whole, at least 0) and given (a letter that the answer may contain). Expressions take + - * / ^ %, pi, and
-    sqrt abs floor ceil min max mod gcd lcm. Words before a declaration describe its variable. For example:
+    (whole, at least 0) and given (a letter that the answer may contain). Expressions take + - * / ^ % !, pi,
+    sqrt abs floor ceil round min max mod gcd lcm binomial perm exp ln log, and sin cos tan asin acos atan (radians, or
+    30°). A ratio is a:b = 2:3, and [[answer a, b]] asks for several values. Words before a declaration describe its
+    variable. For example:
     Pens bought [[var n: count]] [[eq 3n + 2 = 14]] [[answer n]]
 
     Args:

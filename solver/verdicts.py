@@ -59,17 +59,18 @@ def not_unique(goal: Variable, completions: Sequence[Completion]) -> Solution:
 
 
 def inconsistent(conflict: Sequence[Relation], variables: Mapping[str, Variable], cause: str = "") -> Solution:
+    texts = tuple(dict.fromkeys(relation.text for relation in conflict))  # a ratio of three terms is two relations
     if cause:
         others = [relation for relation in conflict if not cause.startswith(f"`{relation.text}`")]
         text = f"{cause}, given {_quoted(others)}" if others else cause
-    elif len(conflict) == 1:
+    elif len(texts) == 1:
         text = f"{_quoted(conflict)} {'has no real solution' if conflict[0].names else 'is false'}"
     else:
-        text = f"{_quoted(conflict)} cannot {'both' if len(conflict) == 2 else 'all'} hold"
+        text = f"{_quoted(conflict)} cannot {'both' if len(texts) == 2 else 'all'} hold"
     named = [variables[name] for name in dict.fromkeys(name for relation in conflict for name in relation.names)]
     if legend := [f'{variable.name} is "{variable.description}"' for variable in named if variable.description]:
         text += f", where {_listed(legend)}"
-    return Solution(Status.INCONSISTENT, f"{text}.", conflict=tuple(relation.text for relation in conflict))
+    return Solution(Status.INCONSISTENT, f"{text}.", conflict=texts)
 
 
 def implausible(violations: Sequence[Violation]) -> Solution:
@@ -138,7 +139,7 @@ def _contrast(goal: Variable, completions: Sequence[Completion]) -> str:
 
 
 def _quoted(relations: Sequence[Relation]) -> str:
-    return _listed([f"`{relation.text}`" for relation in relations])
+    return _listed(list(dict.fromkeys(f"`{relation.text}`" for relation in relations)))
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from wellposed.solver.linear.arithmetic import Undefined
 
 _SPLITTING_RULES = (
     equations.take_root,
+    equations.undo_angle,
     equations.find_roots,
     equations.take_logarithm_of_letters,
     equations.divide_out,
@@ -118,7 +119,8 @@ class Splitter:
             yield equations.isolate, condition, unknowns
         for condition in case.conditions:
             if condition.op not in ("whole", "power"):
-                yield equations.take_logarithms, condition, self._unknowns(condition.expr)
+                for rule in (equations.take_logarithms, equations.undo_logarithm):
+                    yield rule, condition, self._unknowns(condition.expr)
         for rule in _SPLITTING_RULES:
             for condition, unknowns in equalities:
                 yield rule, condition, unknowns
@@ -127,7 +129,8 @@ class Splitter:
         """Unfold an innermost function of an unknown. Functions of letters alone belong in the answer."""
         for expression in (*(condition.expr for condition in case.conditions), *case.values.values()):
             for call in sympy.postorder_traversal(expression):
-                if isinstance(call, RealFunction) and call.free_symbols - self._letters and pieces.can_unfold(call):
+                unknown = isinstance(call, RealFunction) and call.free_symbols - self._letters
+                if unknown and pieces.can_unfold(call, case.is_whole):
                     return self._unfold(case, call)
         return None
 

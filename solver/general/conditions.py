@@ -8,13 +8,31 @@ import sympy
 from sympy import Expr
 
 from wellposed.solver.general import reals
-from wellposed.solver.general.functions import Abs, Ceil, Floor, Gcd, Lcm, Max, Min, Power
+from wellposed.solver.general.functions import (
+    Abs,
+    Asin,
+    Atan,
+    Binomial,
+    Ceil,
+    Cos,
+    Factorial,
+    Floor,
+    Gcd,
+    Lcm,
+    Log,
+    Max,
+    Min,
+    Power,
+    Sin,
+    Tan,
+)
 from wellposed.solver.linear.arithmetic import COMPARE, Undefined
-from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Call, Kind, Relation, Tree
+from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Kind, Operation, Relation, Tree
 
 Point: TypeAlias = dict[Expr, Expr]  # a value for each symbol
 
 _PLAIN = {"add": sympy.Add, "mul": sympy.Mul, "abs": Abs, "floor": Floor, "ceil": Ceil, "min": Min, "max": Max}
+_PLAIN |= {"exp": sympy.exp, "sin": Sin, "cos": Cos, "tan": Tan, "atan": Atan}
 
 
 class Condition(NamedTuple):
@@ -65,7 +83,7 @@ def of_relation(relation: Relation, values: Mapping[str, Expr]) -> list[Conditio
 def _expression(tree: Tree, values: Mapping[str, Expr], guards: list[Condition]) -> Expr:
     if isinstance(tree, str):
         return values[tree]
-    if not isinstance(tree, Call):
+    if not isinstance(tree, Operation):
         return sympy.Rational(tree.numerator, tree.denominator)
     args = [_expression(arg, values, guards) for arg in tree.args]
     match tree.op:
@@ -84,6 +102,21 @@ def _expression(tree: Tree, values: Mapping[str, Expr], guards: list[Condition])
             return Power(*args)
         case "gcd" | "lcm":
             return reduce(Gcd if tree.op == "gcd" else Lcm, args)
+        case "round":
+            guards.append(Condition(args[1], "whole"))
+            scaled = args[0] * (scale := Power(10, args[1]))
+            return (Floor(Max(scaled, 0) + sympy.S.Half) - Floor(Max(-scaled, 0) + sympy.S.Half)) / scale
+        case "factorial" | "binomial" | "perm":
+            guards += [need for arg in args for need in of_kind("count", arg)]
+            if tree.op == "perm":
+                return Binomial(*args) * Factorial(args[1])
+            return Factorial(*args) if tree.op == "factorial" else Binomial(*args)
+        case "ln":
+            guards.append(Condition(args[0], ">"))
+            return Log(*args)
+        case "asin" | "acos":
+            guards.append(Condition(1 - args[0] ** 2, ">="))
+            return Asin(*args) if tree.op == "asin" else sympy.pi / 2 - Asin(*args)
     return _PLAIN[tree.op](*args)
 
 

@@ -9,7 +9,7 @@ from sympy import Expr
 from wellposed.solver.general import reals
 from wellposed.solver.general.algebraic import real_roots
 from wellposed.solver.general.conditions import Condition, Point
-from wellposed.solver.general.functions import Power, RealFunction
+from wellposed.solver.general.functions import Asin, Atan, Log, Power, RealFunction, Sin, Tan
 
 
 class Option(NamedTuple):
@@ -60,6 +60,27 @@ def take_root(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | 
     return [*(Option({}, [*needs, Condition(base - root, "=")]) for root in roots), *options]
 
 
+def undo_angle(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
+    """`a asin(x) + b = 0`, or the same with `atan`, for constants a and b."""
+    rest, factor, core = _peel(sympy.expand_mul(condition.expr), *unknowns)
+    if not isinstance(core, Asin | Atan) or rest.free_symbols or factor.free_symbols or not reals.sign(factor):
+        return None
+    angle, sine = -rest / factor, isinstance(core, Asin)
+    if reals.sign(sympy.pi**2 / 4 - angle**2) < (0 if sine else 1):
+        return []
+    return [Option({}, [Condition(core.args[0] - (Sin if sine else Tan)(angle), "=")])]
+
+
+def undo_logarithm(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
+    """Compare `a log(x)` with b, for constants a and b. A guard keeps x positive."""
+    if not condition.expr.has(Log):
+        return None
+    rest, factor, core = _peel(condition.expr, *unknowns)
+    if not isinstance(core, Log) or rest.free_symbols or factor.free_symbols or not (side := reals.sign(factor)):
+        return None
+    return [Option({}, [Condition(side * (core.args[0] - reals.tidy(sympy.exp(-rest / factor))), condition.op)])]
+
+
 def find_roots(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """A polynomial in one unknown."""
     if len(unknowns) > 1 or not (coefficients := _coefficients(numerator_of(condition.expr), unknowns[0])):
@@ -99,7 +120,7 @@ def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | 
 
 def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """Compare `a b^x` with `c d^y` by their logarithms, or solve a polynomial in `b^x`. Also for inequalities."""
-    if not any(_is_exponential(part, unknowns) for part in condition.expr.atoms(sympy.Pow)):
+    if not any(_is_exponential(part, unknowns) for part in condition.expr.atoms(sympy.Pow, sympy.exp)):
         return None
     terms: dict[Expr, Expr] = {}  # the factor of each e^exponent
     for term in sympy.Add.make_args(sympy.expand(condition.expr)):
@@ -171,7 +192,7 @@ def _monic(expression: Expr, unknowns: Sequence[Expr]) -> Expr:
 
 
 def _is_exponential(part: Expr, unknowns: Sequence[Expr]) -> bool:
-    return bool(part.is_Pow and not part.base.free_symbols and part.exp.has(*unknowns))
+    return bool((part.is_Pow or isinstance(part, sympy.exp)) and not part.base.free_symbols and part.exp.has(*unknowns))
 
 
 def _is_root(part: Expr) -> bool:

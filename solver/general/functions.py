@@ -16,6 +16,8 @@ from wellposed.solver.limits import MAX_BITS, TooLarge, Undecided
 from wellposed.solver.linear import arithmetic
 from wellposed.solver.linear.arithmetic import Undefined
 
+_FEW_CHOSEN = 12  # up to which choosing from an unknown number is written as a polynomial
+
 
 @cmp_to_key
 def _by_size(a: Expr, b: Expr) -> int:
@@ -70,8 +72,72 @@ class Lcm(RealFunction):
 class Coprime(RealFunction):
     """1 or 0. It is never unfolded: testing each point that z3 offers is quicker than having z3 reason about it."""
 
-    on_numbers = staticmethod(lambda a, b: sympy.Integer(int(Gcd(a, b) == 1)))
+    on_numbers = staticmethod(
+        lambda a, b: sympy.Integer(int(reals.is_whole(a) and reals.is_whole(b) and Gcd(a, b) == 1))
+    )
     in_sympy = sympy.Function("coprime")
+
+
+class Factorial(RealFunction):
+    on_numbers = staticmethod(lambda a: sympy.Integer(arithmetic.arrangements(_count(a), _count(a))))
+    in_sympy = sympy.factorial
+
+
+class Binomial(RealFunction):
+    on_numbers = staticmethod(lambda n, k: sympy.Integer(arithmetic.binomial(_count(n), _count(k))))
+    in_sympy = sympy.binomial
+
+    @classmethod
+    def eval(cls, *args: Expr) -> Expr | None:
+        count, chosen = args
+        if count.free_symbols and chosen.is_Integer and 0 <= chosen <= _FEW_CHOSEN:
+            return sympy.Mul(*(count - taken for taken in range(chosen))) / sympy.factorial(chosen)
+        return super().eval(*args)
+
+
+class Log(RealFunction):
+    in_sympy = sympy.log
+
+    @staticmethod
+    def on_numbers(value: Expr) -> Expr:
+        if reals.sign(value) <= 0:
+            raise Undefined("takes the logarithm of a number that is not positive")
+        return reals.logarithm(value)
+
+
+class Sin(RealFunction):
+    on_numbers = staticmethod(lambda a: sympy.sin(sympy.expand(a)))
+    in_sympy = sympy.sin
+
+
+class Cos(RealFunction):
+    on_numbers = staticmethod(lambda a: sympy.cos(sympy.expand(a)))
+    in_sympy = sympy.cos
+
+
+class Tan(RealFunction):
+    in_sympy = sympy.tan
+
+    @staticmethod
+    def on_numbers(angle: Expr) -> Expr:
+        if not reals.sign(Cos(angle)):
+            raise Undefined("takes the tangent of a right angle")
+        return sympy.tan(sympy.expand(angle))
+
+
+class Asin(RealFunction):
+    in_sympy = sympy.asin
+
+    @staticmethod
+    def on_numbers(value: Expr) -> Expr:
+        if reals.sign(1 - value**2) < 0:
+            raise Undefined("asks for an angle whose sine or cosine is beyond 1")
+        return sympy.asin(reals.tidy(value))
+
+
+class Atan(RealFunction):
+    on_numbers = staticmethod(lambda a: sympy.atan(reals.tidy(a)))
+    in_sympy = sympy.atan
 
 
 class Power(RealFunction):
@@ -109,6 +175,12 @@ class Power(RealFunction):
 def in_sympy(expression: Expr) -> Expr:
     """The expression in SymPy's own functions."""
     return expression.replace(lambda part: isinstance(part, RealFunction), lambda part: type(part).in_sympy(*part.args))
+
+
+def _count(value: Expr) -> Fraction:
+    if not reals.is_whole(value):
+        raise Undefined("arranges or chooses a number of things that is not whole")
+    return Fraction(int(reals.floor(value)))
 
 
 def _fraction(value: Expr) -> Fraction:

@@ -31,9 +31,10 @@ def is_infinite(case: Case, goal: Expr, point: Point, other: Point) -> bool:
 
 
 def _smooth(condition: Condition) -> Condition:
-    """Only positive bases are considered, where a power is SymPy's own."""
+    """Only positive bases are considered, where a power is SymPy's own, and whole powers of a constant."""
     if condition.op == "power":
-        condition = Condition(condition.expr[0], ">")
+        base, exponent = condition.expr
+        condition = Condition(base, ">") if base.free_symbols else Condition(exponent, "whole")
     return Condition(in_sympy(condition.expr), condition.op) if condition.expr.has(Power) else condition
 
 
@@ -69,6 +70,8 @@ def _open_direction(
     def slope(expression: Expr) -> Expr:
         return sympy.Add(*(expression.diff(symbol).xreplace(point) * symbol for symbol in expression.free_symbols))
 
+    if any(expr.has(RealFunction) for expr in (goal, *(expr for expr, op in conditions if op != "!="))):
+        return None  # it has no derivative
     wanted = [Condition(slope(goal), "!=")]
     for expr, op in conditions:
         if op == "=" or (op == "whole" and not outward):

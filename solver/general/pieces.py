@@ -5,13 +5,33 @@ from collections.abc import Callable
 import sympy
 from sympy import Expr
 
+from wellposed.solver.general import reals
 from wellposed.solver.general.conditions import Condition
 from wellposed.solver.general.equations import Option
-from wellposed.solver.general.functions import Abs, Ceil, Coprime, Floor, Gcd, Lcm, Max, Min, Power
+from wellposed.solver.general.functions import (
+    Abs,
+    Asin,
+    Atan,
+    Ceil,
+    Coprime,
+    Cos,
+    Floor,
+    Gcd,
+    Lcm,
+    Log,
+    Max,
+    Min,
+    Power,
+    Sin,
+    Tan,
+)
 
 
-def can_unfold(call: Expr) -> bool:
-    return bool(call.args[1].is_Rational) if isinstance(call, Power) else not isinstance(call, Coprime)
+def can_unfold(call: Expr, is_whole: Callable[[Expr], bool]) -> bool:
+    if not isinstance(call, Power):
+        return isinstance(call, Abs | Min | Max | Floor | Ceil | Lcm | Gcd | Log | Sin | Cos | Tan)
+    base, exponent = call.args
+    return bool(exponent.is_Rational or (not base.free_symbols and (base != -1 or is_whole(exponent))))
 
 
 def unfold(call: Expr, fresh: Callable[[], Expr], is_whole: Callable[[Expr], bool]) -> list[Option]:
@@ -42,9 +62,44 @@ def unfold(call: Expr, fresh: Callable[[], Expr], is_whole: Callable[[Expr], boo
         ]
     if isinstance(call, Gcd):
         return _common_divisors(call, fresh, whole=all(map(is_whole, args)))
+    if isinstance(call, Log):
+        exponent = fresh()
+        return [Option({call: exponent}, [Condition(sympy.exp(exponent) - args[0], "=")])]
+    if isinstance(call, Sin | Cos | Tan):
+        start, turning = sympy.expand(args[0]).as_independent(*call.free_symbols, as_Add=True)
+        if is_whole(turning / sympy.pi / (1 if isinstance(call, Tan) else 2)):
+            return [Option({call: call.func(start)})]
+        return _angles(call, fresh(), fresh())
+    if not args[1].is_Rational:
+        return _powers_of_a_constant(call)
     root, (base, exponent) = fresh(), args
     conditions = [Condition(root**exponent.q - base, "="), *[Condition(root, ">=")] * (exponent.q % 2 == 0)]
     return [Option({call: root**exponent.p}, conditions)]
+
+
+def _angles(call: Expr, value: Expr, turns: Expr) -> list[Option]:
+    """The angles whose sine, cosine or tangent is `value`."""
+    [angle] = call.args
+    needs = [Condition(turns, "whole")]
+    if isinstance(call, Tan):
+        gaps = [angle - Atan(value) - sympy.pi * turns]
+    else:
+        angle += (sympy.pi / 2 if isinstance(call, Cos) else 0) - 2 * sympy.pi * turns
+        gaps = [angle - Asin(value), angle - sympy.pi + Asin(value)]
+        needs += [Condition(1 - value, ">="), Condition(1 + value, ">=")]
+    return [Option({call: value}, [*needs, Condition(gap, "=")]) for gap in gaps]
+
+
+def _powers_of_a_constant(call: Expr) -> list[Option]:
+    """An unknown power of zero or of a negative number."""
+    base, exponent = call.args
+    one = sympy.S.One
+    if not reals.sign(base):
+        return [Option({call: one}, [Condition(exponent, "=")]), Option({call: 0 * one}, [Condition(exponent, ">")])]
+    if base == -1:
+        return [Option({call: (-one) ** odd}, [Condition((exponent + odd) / 2, "whole")]) for odd in (0, 1)]
+    size = Power(-base, exponent)
+    return [Option({call: side * size}, [Condition(Power(-1, exponent) - side, "=")]) for side in (1, -1)]
 
 
 def _common_divisors(call: Expr, fresh: Callable[[], Expr], *, whole: bool) -> list[Option]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 import sympy
 from sympy import Expr
 from sympy.core.evalf import PrecisionExhausted
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.polys.polyerrors import NotAlgebraic
 
 from wellposed.solver.general.algebraic import Root, as_rational, nearest_root
@@ -26,6 +27,8 @@ def sign(value: Expr) -> int:
         return estimate
     if (value := tidy(value)).is_Rational or value is sympy.zoo:
         return sign(value)
+    if value.has(TrigonometricFunction) and sympy.trigsimp(value) == 0:
+        return 0
     with suppress(NotAlgebraic):
         if sympy.minimal_polynomial(value, _X) == _X:
             return 0
@@ -81,6 +84,8 @@ def tidy(value: Expr) -> Expr:
 def simplest(value: Expr) -> Expr:
     """As `tidy`, and it sees through nested radicals and roots with no formula, which costs more."""
     value = tidy(value)
+    if len(value.atoms(TrigonometricFunction)) > 1 and (plain := sympy.trigsimp(value)).is_Rational:
+        return plain
     nested = any(part.exp.is_Rational and part.exp.q > 1 and part.base.is_Add for part in value.atoms(sympy.Pow))
     degrees = [root.poly.degree() for root in value.atoms(Root) if root != value]
     if nested or len(degrees) > 1 or any(degree <= _HIGH_POWER for degree in degrees):

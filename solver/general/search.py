@@ -18,7 +18,7 @@ from sympy import Expr
 from wellposed.solver.general import reals
 from wellposed.solver.general.algebraic import Root, nearest_root
 from wellposed.solver.general.conditions import Condition, Point, meets
-from wellposed.solver.general.functions import Abs, Ceil, Floor, Max, Min, Power
+from wellposed.solver.general.functions import Abs, Asin, Atan, Binomial, Ceil, Factorial, Floor, Max, Min, Power
 from wellposed.solver.limits import Undecided
 from wellposed.solver.linear.arithmetic import COMPARE, Undefined
 
@@ -26,6 +26,7 @@ _EFFORT = 60_000  # z3's own count of steps, which unlike a timeout is the same 
 _FALSE_POINTS = 40  # that z3 may offer, and have ruled out one by one
 _BEYOND = "neither SymPy nor z3 can decide these statements"
 _DEGREE = 12
+_TABLE = 60  # up to which z3 is given factorials and binomials
 _DIGITS = 40  # to which z3 knows a constant such as pi
 
 
@@ -84,7 +85,7 @@ class Search:
                 continue
             gaps = [self._term(arg) - self._term(arg.xreplace(point)) for arg in call.args if arg.free_symbols]
             self._solver.add(z3.Implies(z3.And([gap == 0 for gap in gaps]), term == worth))
-            if call.is_Pow and not call.base.free_symbols:  # an exponential is monotonic
+            if isinstance(call, sympy.Pow | sympy.exp) and not call.base.free_symbols:  # an exponential is monotonic
                 rise = gaps[0] * reals.sign(call.base - 1)
                 self._solver.add((rise > 0) == (term > worth), (rise < 0) == (term < worth))
 
@@ -141,7 +142,7 @@ class Search:
             root = self._near(expression)
             self._solver.add(reduce(lambda total, c: total * root + int(c), expression.poly.all_coeffs(), 0) == 0)
             return root
-        if expression.is_Pow or isinstance(expression, Power):
+        if expression.is_Pow or isinstance(expression, Power | sympy.exp):
             return self._power(expression)
         args = [self._term(arg) for arg in expression.args]
         if expression.is_Add or expression.is_Mul:
@@ -153,10 +154,25 @@ class Search:
             return side * z3.ToInt(_real(side * args[0]))
         if isinstance(expression, Min | Max):
             return reduce(lambda a, b: z3.If(a < b if isinstance(expression, Min) else a > b, a, b), args)
-        return self._opaque.setdefault(expression, z3.FreshReal())
+        term = self._opaque[expression] = z3.FreshReal()
+        self._solver.add(*self._facts(expression, term, args))
+        return term
+
+    def _facts(self, call: Expr, term: Any, args: list[Any]) -> list[Any]:
+        """What z3 can be told beforehand of a function that it cannot express."""
+        if isinstance(call, Asin | Atan):
+            right_angle = self._term(sympy.pi / 2)
+            return [term >= -right_angle, term <= right_angle, (term > 0) == (args[0] > 0), (term < 0) == (args[0] < 0)]
+        if isinstance(call, Factorial):
+            table = [z3.Implies(args[0] == n, term == math.factorial(n)) for n in range(_TABLE + 1)]
+            return [*table, z3.Implies(args[0] > _TABLE, term > math.factorial(_TABLE))]
+        if isinstance(call, Binomial) and (count := call.args[0]).is_Integer and 0 <= count <= _TABLE:
+            table = [z3.Implies(args[1] == k, term == math.comb(count, k)) for k in range(count + 1)]
+            return [*table, z3.Implies(args[1] > args[0], term == 0)]
+        return []
 
     def _power(self, expression: Expr) -> Any:
-        base, exponent = expression.args
+        base, exponent = expression.as_base_exp() if isinstance(expression, sympy.exp) else expression.args
         term = self._term(base)
         if not exponent.is_Rational:
             power = self._opaque[expression] = z3.FreshReal()
@@ -181,7 +197,7 @@ class Search:
 def _is_algebraic(constant: Expr) -> bool:
     """Whether z3 can be told the constant exactly, by polynomials of low degree."""
     hard_power = any(not power.exp.is_Rational or power.exp.q > _DEGREE for power in constant.atoms(sympy.Pow))
-    return not (hard_power or constant.has(sympy.pi, sympy.log, sympy.exp))
+    return not (hard_power or constant.has(sympy.NumberSymbol, sympy.Function))
 
 
 def _real(term: Any) -> Any:

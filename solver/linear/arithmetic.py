@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from sympy import integer_nthroot
 
 from wellposed.solver.limits import MAX_BITS, Deadline, TooLarge
-from wellposed.solver.notation.syntax import Call, Number, Relation, Tree
+from wellposed.solver.notation.syntax import Number, Operation, Relation, Tree
 
 CONSTANT = ""  # no variable has this name
 Linear: TypeAlias = dict[str, Number]  # the non-zero coefficients by name, with the constant term under CONSTANT
@@ -75,11 +75,41 @@ def lcm(a: Number, b: Number) -> Number:
     return divide(math.lcm(a.numerator, b.numerator), math.gcd(a.denominator, b.denominator))
 
 
+def rounded(number: Number, places: Number) -> Number:
+    """As schools round: a half goes away from zero."""
+    if places.denominator != 1:
+        raise Undefined("rounds to a number of places that is not whole")
+    scale = power(10, places)
+    size = divide(math.floor(abs(number) * scale + Fraction(1, 2)), scale)
+    return size if number >= 0 else -size
+
+
+def arrangements(count: Number, chosen: Number) -> int:
+    """The ways to put `chosen` of `count` things in a row."""
+    n, k = _count(count), _count(chosen)
+    if k <= n and k * (n.bit_length() - 2) > MAX_BITS:
+        raise TooLarge
+    return math.perm(n, k) if k <= n else 0
+
+
+def binomial(count: Number, chosen: Number) -> int:
+    n, k = _count(count), _count(chosen)
+    k = min(k, n - k)
+    return arrangements(n, k) // math.factorial(k) if k >= 0 else 0
+
+
+def _count(number: Number) -> int:
+    if number < 0 or number.denominator != 1:
+        raise Undefined("arranges or chooses a number of things that is negative or not whole")
+    return int(number)
+
+
 _UNARY: dict[str, Callable[[Any], Number]] = {
     "inv": lambda a: divide(1, a),
     "abs": abs,
     "floor": math.floor,
     "ceil": math.ceil,
+    "factorial": lambda a: arrangements(a, a),
 }
 _BINARY: dict[str, Callable[[Any, Any], Number]] = {
     "pow": power,
@@ -88,6 +118,9 @@ _BINARY: dict[str, Callable[[Any, Any], Number]] = {
     "max": max,
     "gcd": gcd,
     "lcm": lcm,
+    "round": rounded,
+    "binomial": binomial,
+    "perm": arrangements,
 }
 
 
@@ -113,7 +146,7 @@ class Evaluator:
 
     def _add(self, total: Linear, tree: Tree, scale: Number) -> None:
         """Add `scale` times the tree to the total."""
-        if isinstance(tree, Call):
+        if isinstance(tree, Operation):
             if tree.op == "add":
                 for term in tree.args:
                     self._add(total, term, scale)
@@ -150,7 +183,7 @@ class Evaluator:
     def _value(self, tree: Tree) -> Number | Linear:
         if isinstance(tree, str):
             return self._known.get(tree, {tree: 1})
-        if not isinstance(tree, Call):
+        if not isinstance(tree, Operation):
             return tree
         if tree.op not in ("add", "neg", "mul"):
             return self._apply(tree)
@@ -158,12 +191,12 @@ class Evaluator:
         self._add(total, tree, 1)
         return total if any(name and value for name, value in total.items()) else total.get(CONSTANT, 0)
 
-    def _apply(self, call: Call) -> Number:
+    def _apply(self, call: Operation) -> Number:
         numbers = [value for value in map(self._value, call.args) if not isinstance(value, dict)]
-        if call.op == "pi" or len(numbers) < len(call.args):
+        if (call.op not in _UNARY and call.op not in _BINARY) or len(numbers) < len(call.args):
             raise NotLinear
         if call.op in _UNARY:
-            return _UNARY[call.op](numbers[0])
+            return self.checked(_UNARY[call.op](numbers[0]))
         result = numbers[0]
         for number in numbers[1:]:
             self._deadline.check()

@@ -56,11 +56,15 @@ def numbers_in(text: str) -> list[Fraction]:
 
 def numerals_in(text: str) -> Iterator[Numeral]:
     """As `numbers_in`, with the words that state each number."""
+    return (numeral for _, numeral in located_numerals(text))
+
+
+def located_numerals(text: str) -> Iterator[tuple[int, Numeral]]:
+    """As `numerals_in`, each after the offset at which it starts."""
     for match in _NUMERAL.finditer(fold(text)):
+        start, end = match.span()
         for value in _values(match):
-            yield Numeral(
-                text[match.start() : match.end()], -value if match["minus"] else value, bool(match["percent"])
-            )
+            yield start, Numeral(text[start:end], -value if match["minus"] else value, bool(match["percent"]))
 
 
 def _values(match: re.Match[str]) -> list[Fraction]:

@@ -2,20 +2,26 @@
 
 import re
 from fractions import Fraction
+from itertools import pairwise
 from typing import NoReturn, cast
 
 from wellposed.solver.limits import MAX_NESTING, TooLarge
-from wellposed.solver.notation.syntax import Call, Comparison, NotationError, Number, Relation, Tree
-from wellposed.solver.notation.tokens import Lexer, read_number
+from wellposed.solver.notation.syntax import Comparison, NotationError, Number, Operation, Relation, Tree
+from wellposed.solver.notation.tokens import DEGREES, LOG_TO_A_BASE, Lexer, read_number
+from wellposed.solver.notation.vocabulary import PI, SPELLINGS, TAKE_ANGLES, apply, quotient
 
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
 _FENCES = {"|": "abs", "⌊": "floor", "⌈": "ceil"}
-_OPERAND_STARTS = frozenset({"number", "name", "fraction", "frac", "√", "∛", *_CLOSERS})
-_ARITY = {"sqrt": 1, "abs": 1, "floor": 1, "ceil": 1, "mod": 2}  # the others take two or more
+_OPERAND_STARTS = frozenset({"number", "name", "fraction", "frac", "binom", "√", "∛", *_CLOSERS})
+_ARITIES = {(1, 1): "one argument", (1, 2): "one or two arguments", (2, 2): "two arguments"}
 # As factors, these would turn `x = 1 or x = 2` into an equation that has a solution.
-_WORDS = frozenset({"and", "or", "not", "if", "then", "else", "of", "per", "for", "where", "plus", "minus", "times"})
+_WORDS = frozenset(
+    {"and", "or", "not", "if", "then", "else", "of", "in", "per", "for", "where", "plus", "minus", "times"}
+)
 _HUNDREDTH = Fraction(1, 100)
+_CLOCK = re.compile(r"(?<![\w.])[0-2]?[0-9]:[0-5][0-9](?![\w.:])")
+_BRACKETED_FRACTION = re.compile(r"\(\s*\(?([0-9]{1,30})\)?\s*/\s*\(?([0-9]{1,30})\)?\s*\)")
 
 
 class Parser:
@@ -28,26 +34,58 @@ class Parser:
         self._kind = self._tokens[0][0]
         self._depth = 0
         self._in_bars = False
-        self._start = start
+        self._start, self._end = start, end
+        self._in_angle = False
         self.names: list[str] = []
         self.notes: list[str] = []
 
     def relations(self) -> list[Relation]:
+        """The comparisons of a bracket, which may hold an equation on each line."""
+        relations = self._chain(self._start)
+        while self._kind != "end" and self._starts_line():
+            relations += self._chain(self._lexer.text.rindex("\n", 0, self._tokens[self._index][2]))
+        self._expect("end")
+        return relations
+
+    def _chain(self, start: int) -> list[Relation]:
         relations = []
-        start, first_name = self._start, 0
-        left = self._sum()
-        if self._kind == "end":
+        first_name = len(self.names)
+        left = self._terms()
+        if self._kind == "end" or (self._kind not in _COMPARISONS and self._starts_line()):
             self._fail("an equation needs `=` or another comparison")
         while self._kind in _COMPARISONS:
             op = cast(Comparison, self._kind)
             _, sign, offset = self._tokens[self._index]
             self._advance()
             next_name = len(self.names)
-            right = self._sum()
-            relations.append(Relation(left, op, right, self._names_since(first_name), self._text_since(start)))
+            right = self._terms()
+            names, text = self._names_since(first_name), self._text_since(start)
+            if len(left) == len(right) == 1:
+                relations.append(Relation(left[0], op, right[0], names, text))
+            else:
+                relations += [Relation(a, op, b, names, text) for a, b in self._proportions(left, op, right, text)]
             left, start, first_name = right, offset + len(sign), next_name
-        self._expect("end")
+        if not relations:
+            self._expect("end")
         return relations
+
+    def _terms(self) -> list[Tree]:
+        """One expression, or the terms of a ratio."""
+        terms = [self._sum()]
+        while self._kind == ":":
+            self._advance()
+            terms.append(self._sum())
+        return terms
+
+    def _proportions(self, left: list[Tree], op: str, right: list[Tree], text: str) -> list[tuple[Tree, Tree]]:
+        """`a:b:c = 2:3:5` says that a/b = 2/3 and b/c = 3/5."""
+        sides = [[quotient(*pair) for pair in pairwise(terms)] or terms for terms in (left, right)]
+        if len(sides[0]) != len(sides[1]) or (len(sides[0]) > 1 and op != "="):
+            self._fail("a ratio of three or more terms can only equal another of as many")
+        plain_proportion = "/" in text or (len(left) == len(right) and not re.search("[-+]", text.rpartition("=")[2]))
+        if (clock := _CLOCK.search(text)) and not (plain_proportion and len(_CLOCK.findall(text)) == 1):
+            self._fail(f"`{clock[0]}` may be a ratio or a time; write a fraction, or count hours or minutes")
+        return list(zip(*sides, strict=True))
 
     def goals(self) -> list[Relation]:
         """Each expression of a comma-separated list, as an equation that names it by its own text."""
@@ -55,17 +93,20 @@ class Parser:
         start = self._start
         while True:
             first_name = len(self.names)
-            tree = self._sum()
+            terms = self._terms()
             text = self._text_since(start)
+            if len(terms) > 2 or (len(terms) == 2 and _CLOCK.search(text)):
+                self._fail("an answer may be a ratio of two quantities, but not of more, nor a time of day")
+            tree = quotient(*terms) if len(terms) == 2 else terms[0]
             goals.append(Relation(text, "=", tree, (text, *self._names_since(first_name)), text))
             if self._kind in _COMPARISONS:
                 self._fail("an answer names a variable or an expression; state equations in [[eq ...]]")
             if self._kind != ",":
                 self._expect("end")
                 return goals
-            if self._peek(-1) == self._peek(1) == "number":
-                self._fail("this comma neither groups thousands nor separates two goals")
             start = self._tokens[self._index][2] + 1
+            if self._peek(-1) == "number" and re.match(r"[0-9]| [0-9]{3}\b", self._lexer.text[start : start + 5]):
+                self._fail("this comma neither groups thousands nor separates two goals")
             self._advance()
 
     def _sum(self) -> Tree:
@@ -74,10 +115,19 @@ class Parser:
             return first
         terms = [first]
         while (sign := self._kind) == "+" or sign == "-":
+            if self._starts_line():
+                self._check_continuation()
             self._advance()
             term = self._product()
-            terms.append(term if sign == "+" else Call("neg", (term,)))
-        return Call("add", tuple(terms))
+            terms.append(term if sign == "+" else Operation("neg", (term,)))
+        return Operation("add", tuple(terms))
+
+    def _check_continuation(self) -> None:
+        text, offset = self._lexer.text, self._tokens[self._index][2]
+        if re.search("[=<>≤≥≠]", text[offset : self._end].partition("\n")[0]) and any(
+            kind in _COMPARISONS for kind, _, _ in self._tokens[: self._index]
+        ):
+            self._fail("this line may continue the last or be another equation; give each equation its own [[eq ...]]")
 
     def _product(self) -> Tree:
         factors = [self._factor()]
@@ -88,17 +138,22 @@ class Parser:
                 self._advance()
                 factor = self._factor()
                 divided = kind == "/"
-                factors.append(Call("inv", (factor,)) if divided else factor)
-            elif self._at_operand():
+                factors.append(Operation("inv", (factor,)) if divided else factor)
+            elif self._at_operand() and not self._starts_line():
                 self._check_implicit_product(divided)
                 factors.append(self._factor())
                 divided = False
             else:
-                return factors[0] if len(factors) == 1 else Call("mul", tuple(factors))
+                return factors[0] if len(factors) == 1 else Operation("mul", tuple(factors))
 
     def _check_implicit_product(self, divided: bool) -> None:
-        if self._kind in ("number", "fraction") and self._peek(-1) not in (")", "]"):
+        if self._kind in ("number", "fraction") and self._peek(-1) not in (")", "]", "!"):
             self._fail("an operator is missing before this number")
+        if self._kind == "(" and self._peek(-1) == "number" and self._peek(-2) not in ("/", "^"):
+            whole = self._tokens[self._index - 1][1]
+            part = _BRACKETED_FRACTION.match(self._lexer.text, self._tokens[self._index][2])
+            if part and whole.isdigit() and int(part[1]) < int(part[2]):
+                self._fail(f"this may be a mixed number or a product; write {whole} {part[1]}/{part[2]}, or add `*`")
         if divided:
             # `1/2 x` is half of x to everyone, but `c / 2r` is as often c/(2r) as (c/2)r.
             if not self._peek(-3) == self._peek(-1) == "number":
@@ -117,15 +172,20 @@ class Parser:
             negative ^= self._kind == "-"
             self._advance()
         tree = self._operand()
+        if self._in_angle and DEGREES.search(self._gap()):
+            tree = quotient(Operation("mul", (tree, PI)), 180)
+        if self._kind == "!":
+            self._advance()
+            tree = Operation("factorial", (tree,))
         if self._kind == "%":
             tree = self._percent(tree)
         if self._kind == "raised":
-            tree = Call("pow", (tree, read_number(self._advance())))
+            tree = Operation("pow", (tree, read_number(self._advance())))
         elif self._kind == "^":
             self._advance()
-            tree = Call("pow", (tree, self._factor()))
+            tree = Operation("pow", (tree, self._factor()))
         self._depth -= 1
-        return Call("neg", (tree,)) if negative else tree
+        return Operation("neg", (tree,)) if negative else tree
 
     def _percent(self, tree: Tree) -> Tree:
         offset = self._tokens[self._index][2]
@@ -134,13 +194,14 @@ class Parser:
         remainder = self._at_operand() and (self._kind == "number" or not after_number)
         if remainder or re.match(r" % -[\w(]", self._lexer.text[offset - 1 : offset + 4]):
             raise NotationError("`%` means percent; write mod(a, b) for a remainder, or `*` for a product", offset)
-        return Call("mul", (tree, _HUNDREDTH))
+        return Operation("mul", (tree, _HUNDREDTH))
 
     def _operand(self) -> Tree:
         kind = self._kind
         if kind == "number":
             text = self._advance()
-            if self._kind in ("number", "fraction", "frac") and text.isdigit() and self._peek(1) not in ("^", "raised"):
+            mixed = self._kind in ("number", "fraction", "frac") and text.isdigit() and not self._starts_line()
+            if mixed and self._peek(1) not in ("^", "raised"):
                 return read_number(text) + self._proper_fraction()
             return read_number(text)
         if kind == "name":
@@ -151,7 +212,10 @@ class Parser:
             return Fraction(self._advance())
         if kind == "frac":
             self._advance()
-            return Call("mul", (self._braces(), Call("inv", (self._braces(),))))
+            return quotient(self._braces(), self._braces())
+        if kind == "binom":
+            self._advance()
+            return apply("binomial", self._braces(), self._braces())
         if kind != "√" and kind != "∛":
             self._fail(f"expected a number, a variable or `(`, but found {self._found()}")
         return self._root()
@@ -176,9 +240,13 @@ class Parser:
         name = self._advance()
         if name not in self._lexer.declared:
             if name in ("pi", "π"):
-                return Call("pi", ())
-            if self._lexer.is_function(name) and self._at_operand():
-                return self._call(name.lower().removesuffix("ing"), offset)
+                return PI
+            if name == "e" and self._lexer.e_is_eulers:
+                return apply("exp", 1)
+            if self._lexer.is_function(name) and self._at_operand() and not self._starts_line():
+                return self._call(name.lower(), offset)
+            if name in ("sin", "cos", "tan", "log", "ln") and self._kind in ("^", "raised"):
+                raise NotationError(f"write the power after the call, as in {name}(x)^2", offset)
             if name.lower() in _WORDS:
                 raise NotationError(f"`{name}` is a word, not an operator or a declared variable", offset)
             if self._kind in _CLOSERS and self._at_operand() and not self._lexer.is_variable(name):
@@ -193,19 +261,30 @@ class Parser:
             self._fail(f"{function} takes its arguments in parentheses")
         closer = _CLOSERS[self._advance()]
         in_bars, self._in_bars = self._in_bars, False
+        in_angle, self._in_angle = self._in_angle, function in TAKE_ANGLES
         args = [self._sum()]
         while self._kind == ",":
             self._advance()
             args.append(self._sum())
-        self._in_bars = in_bars
+        self._in_bars, self._in_angle = in_bars, in_angle
         self._expect(closer)
-        if len(args) != _ARITY.get(function, max(2, len(args))):
-            wanted = {1: "one argument", 2: "two arguments"}.get(_ARITY.get(function, 0), "two or more arguments")
+        least, most = SPELLINGS.get(function, (1, 1))
+        if not least <= len(args) <= most:
+            wanted = _ARITIES.get((least, most), "two or more arguments")
             raise NotationError(f"{function} takes {wanted}, and each comma in a call starts a new one", offset)
         written = self._text_since(offset)
         if ", " in written and re.search(r"\d,\d{3}(?!\d)", written):
             self.notes.append(f"Every comma directly inside `{written}` is read as separating arguments.")
-        return Call("pow", (args[0], Fraction(1, 2))) if function == "sqrt" else Call(function, tuple(args))
+        if function in TAKE_ANGLES and not (DEGREES.search(written) or "pi" in written or "π" in written):
+            if self._lexer.has_degrees:  # outside an angle the sign is only a unit, so `a = 30°` makes a 30
+                raise NotationError(f"say that this angle is in degrees too, as in {function}(a°)", offset)
+            if isinstance(args[0], int) and args[0] > 6:
+                self.notes.append(f"`{written}` is read in radians; for degrees write {function}({args[0]}°).")
+        if function == "log" and len(args) == 1:
+            self.notes.append("`log` with no base is read as the natural logarithm.")
+        if base := LOG_TO_A_BASE.fullmatch(function):
+            return apply("log", args[0], int(base[1]))
+        return apply(function, *args)
 
     def _group(self) -> Tree:
         opener = self._kind
@@ -214,7 +293,7 @@ class Parser:
         tree = self._sum()
         self._in_bars = in_bars
         self._expect(_CLOSERS[opener])
-        return Call(_FENCES[opener], (tree,)) if opener in _FENCES else tree
+        return Operation(_FENCES[opener], (tree,)) if opener in _FENCES else tree
 
     def _braces(self) -> Tree:
         if self._kind != "{":
@@ -230,10 +309,17 @@ class Parser:
         radicand = self._operand()
         if bare and self._kind in ("name", "^", "raised", "%"):
             self._fail("it is unclear how far the root reaches; add parentheses")
-        return Call("pow", (radicand, Call("inv", (degree,))))
+        return Operation("pow", (radicand, Operation("inv", (degree,))))
 
     def _at_operand(self) -> bool:
         return self._kind in _OPERAND_STARTS and not (self._in_bars and self._kind == "|")
+
+    def _gap(self) -> str:
+        """The text from the start of the last token to the start of the next."""
+        return self._lexer.text[self._tokens[self._index - 1][2] : self._tokens[self._index][2]]
+
+    def _starts_line(self) -> bool:
+        return "\n" in self._gap()
 
     def _advance(self) -> str:
         text = self._tokens[self._index][1]

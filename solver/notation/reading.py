@@ -44,7 +44,9 @@ def read(text: str, deadline: Deadline) -> Formalization:
         if keyword == "eq":
             relations += parser.relations()
         else:
-            for goal in parser.goals():
+            for place, goal in enumerate(parser.goals()):
+                if place and declared_at and goal.names[1:] and variables.keys().isdisjoint(goal.names[1:]):
+                    raise NotationError(f"`{goal.text}` is not declared; keep units outside the brackets", start)
                 if isinstance(goal.right, str):
                     goals.append(goal.right)
                     continue

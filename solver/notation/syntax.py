@@ -11,11 +11,11 @@ WHOLE: tuple[Kind, ...] = ("integer", "count")
 NON_NEGATIVE: tuple[Kind, ...] = ("amount", "count")
 
 Number: TypeAlias = int | Fraction
-Tree: TypeAlias = "Number | str | Call"  # a string is a variable's name
+Tree: TypeAlias = "Number | str | Operation"  # a string is a variable's name
 
 
-class Call(NamedTuple):
-    """One of add, mul, neg, inv, pow, pi, abs, floor, ceil, min, max, mod, gcd and lcm, with its operands."""
+class Operation(NamedTuple):
+    """One of add, mul, neg, inv, pow and pi, or a function that `vocabulary.apply` keeps, with its operands."""
 
     op: str
     args: tuple[Tree, ...]

@@ -9,26 +9,29 @@ from typing import TypeAlias
 
 from wellposed.solver.limits import MAX_DIGITS, MAX_WRITTEN_DIGITS, TooLarge
 from wellposed.solver.notation.syntax import NotationError, Number
+from wellposed.solver.notation.vocabulary import SPELLINGS
 
 # Kind, text, offset. The kind is "number", "name", "fraction" (½), "raised" (²), "end", or the operator itself.
 Token: TypeAlias = tuple[str, str, int]
 
-FUNCTIONS = frozenset({"sqrt", "abs", "floor", "ceil", "ceiling", "min", "max", "mod", "gcd", "lcm"})
 VULGAR = "¼-¾⅐-⅞"
 _RAISED = "⁰¹²³⁴-⁹"
 _LETTER = rf"[^\W\d_{VULGAR}{_RAISED}₀-₉ⁿ]"
 _TAIL = rf"(?:_\{{\w+\}}|[^\W{VULGAR}{_RAISED}ⁿ]|['\u0300-\u036f\u0900-\u0963\u0e31-\u0e4e])"
 NAME = rf"{_LETTER}{_TAIL}*+"
+LOG_TO_A_BASE = re.compile(r"log_([0-9]{1,9})")
+DEGREES = re.compile(r"°|\^\\circ|\^\{\\circ\}")
 
 _TOKEN = re.compile(
-    rf"""(?:[\s$£¥€¢-¥₠-⃀°](?<!¢)|\\[$,;:!\ ()]|\\(?=[{{}}])
+    rf"""(?:[\s$£¥€¢-¥₠-⃀°](?<!¢)|(?<=[0-9])又|\^\\circ|\^\{{\\circ\}}|\\[$,;:!\ ()]|\\(?=[{{}}])
        |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|boxed)(?![a-zA-Z]))*+
     (?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+))
       |(?P<name>{NAME})
-      |(?P<operator>\*\*|[<>!=]=|<>|[-+*/^=<>%|√∛⌊⌋⌈⌉])
+      |(?P<operator>\*\*|[<>!=]=|<>|[-+*/^=<>%!:|√∛⌊⌋⌈⌉])
       |(?P<open>[(\[{{])|(?P<close>[)\]}}])
       |\\(?:text|mathrm|mathit|operatorname)\{{\s*(?P<wrapped>{NAME})\s*\}}
       |(?P<short>\\[dt]?frac\ ?[0-9][1-9])
+      |\\(?P<logarithm>log_(?:[0-9]|\{{[0-9]+\}}))
       |\\(?P<command>[a-zA-Z]+|%)
       |(?P<fraction>[{VULGAR}])
       |(?P<raised>[⁺⁻]?[{_RAISED}]+)
@@ -50,6 +53,7 @@ _COMMANDS = {
     **dict.fromkeys(("ge", "geq", "geqslant"), ">="),
     **dict.fromkeys(("ne", "neq"), "!="),
     **dict.fromkeys(("vert", "lvert", "rvert"), "|"),
+    **dict.fromkeys(("binom", "dbinom", "tbinom"), "binom"),
     **{"div": "/", "lt": "<", "gt": ">", "%": "%", "sqrt": "√"},
     **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
 }
@@ -58,7 +62,7 @@ _FOLD = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}  # Arabic, Devanagari
     | {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0x1D400, 0x1D800)}  # 𝑥
-    | {"￥": "¥", "￡": "£", "ℎ": "h", "µ": "μ", "【": "[", "】": "]"}
+    | {"￥": "¥", "￡": "£", "ℎ": "h", "µ": "μ", "【": "[", "】": "]", "∶": ":"}
     | {odd: plain for plain, odds in _LOOKALIKES.items() for odd in odds}
 )
 
@@ -105,7 +109,17 @@ class Lexer:
         return name in self.declared or name in self._standing_alone
 
     def is_function(self, name: str) -> bool:
-        return name.lower() in FUNCTIONS and name not in self.declared
+        return (name.lower() in SPELLINGS or bool(LOG_TO_A_BASE.fullmatch(name))) and name not in self.declared
+
+    @cached_property
+    def e_is_eulers(self) -> bool:
+        """Whether `e` is undeclared, and stands only as a base or in a logarithm, as in `500 e^0.2`."""
+        as_variable = re.compile(r"(?<![^\W\d])(?<!ln\()(?<!log\()e(?!\w|\s*(?:\^|\*\*))")
+        return "e" not in self.declared and not any(as_variable.search(self.text, *span) for span in self._spans)
+
+    @cached_property
+    def has_degrees(self) -> bool:
+        return any(DEGREES.search(self.text, *span) for span in self._spans)
 
     def tokens(self, position: int, end: int) -> list[Token]:
         tokens: list[Token] = []
@@ -123,7 +137,7 @@ class Lexer:
             elif kind == "name" and text.isalnum() and "π" not in text:
                 tokens.append((kind, text, start))
             elif kind == "open":
-                in_call.append(bool(tokens) and tokens[-1][0] == "name" and tokens[-1][1].lower() in FUNCTIONS)
+                in_call.append(bool(tokens) and tokens[-1][0] == "name" and tokens[-1][1].lower() in SPELLINGS)
                 tokens.append((text, text, start))
             elif kind == "close":
                 in_call = in_call[:-1] or [False]
@@ -159,6 +173,8 @@ class Lexer:
             return [("name", piece, start) for piece in pieces]
         if kind == "fraction" or kind == "raised":
             return [(kind, unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/"), start)]
+        if kind == "logarithm":
+            return [("name", plain_name(text), start)]
         if kind == "short":
             return [("fraction", f"{text[-2]}/{text[-1]}", start)]
         if kind == "command" and text in _COMMANDS:
@@ -167,7 +183,7 @@ class Lexer:
             if text in _OPERATORS:
                 return [(_OPERATORS[text], text, start)]
             raise NotationError(f"{text!r} has no meaning in an equation", start)
-        if text in self.declared or text in FUNCTIONS or text == "pi":
+        if text in self.declared or text in SPELLINGS or text == "pi":
             return [("name", text, start)]
         if kind == "wrapped":
             raise NotationError(

@@ -45,6 +45,62 @@ t | 80 * 0.5^(t/3) = 10 | t | solved | 9
 x | 1^x = 2 | x | inconsistent |
 x: count | 2^x + x = 11 | x | solved | 3
 x | 2^x = x^2 | x | limit |
+t | 500 exp(0.04t) = 1000 | t | solved | 25*log(2)
+t | 500 e^(2t) = 500 e^6 | t | solved | 3
+t | exp(t) = -1 | t | inconsistent |
+t, y | y = exp(t) | y | underdetermined |
+n: count | exp(n) < 10 | n | multiple | 0; 1; 2
+n: count | (-2)^n = -8 | n | solved | 3
+n: count | (-2)^n = -16 | n | inconsistent |
+n: integer | (-1/2)^n = 4 | n | solved | -2
+x | (-8)^x = -2 | x | solved | 1/3
+n: count | n >= 0 | (-1)^n | multiple | -1; 1
+n: count | (-1)^n = 1 | n | underdetermined |
+n: count | 0^n = 0; n < 3 | n | multiple | 1; 2
+n: count | 0^n = 2 | n | inconsistent |
+n: count | 3(-2)^(n - 1) = -96 | n | solved | 6
+# logarithms
+x | log(x, 2) = 5 | x | solved | 32
+x | log(81, x) = 4 | x | solved | 3
+x | ln(x) = 2 | x | solved | exp(2)
+x | lg(x) + lg(x - 3) = 1 | x | solved | 5
+x | log2(x + 1) - log2(x - 1) = 1 | x | solved | 3
+x | x = ln(0) | x | inconsistent |
+x, y | y = ln(x) | y | underdetermined |
+n: count | log2(n) < 2 | n | multiple | 1; 2; 3
+x | x = ceil(log(2) / log(1.05)) | x | solved | 15
+# angles
+x | sin(x) = 1/2; 0 < x < pi | x | multiple | pi/6; 5*pi/6
+x | cos(x°) = 1/2; 0 < x < 180 | x | solved | 60
+x | tan(x°) = 1; 0 < x < 90 | x | solved | 45
+x | tan(x) = 3/4; 0 < x < pi/2 | x | solved | atan(3/4)
+x | sin(x) = 3/5; 0 < x < pi/2 | cos(x) | solved | 4/5
+x | sin(x) = 1/2 | x | underdetermined |
+x | sin(x) = 2 | x | inconsistent |
+x | x = tan(90°) | x | inconsistent |
+x | x = asin(2) | x | inconsistent |
+x | asin(x) = pi/6 | x | solved | 1/2
+x | acos(x) = 4 | x | inconsistent |
+h, a | a = 60; tan(a°) = h / 10 | h | solved | 10*sqrt(3)
+h, a | h = 10 sin(a) | h | underdetermined |
+h, d | h = d tan(35°) | h | underdetermined |
+# counting and rounding
+n: count | n! = 720 | n | solved | 6
+n: count | n! = 100 | n | inconsistent |
+n: count | n! < 7 | n | multiple | 0; 1; 2; 3
+n: count | binomial(n, 2) = 45 | n | solved | 10
+n: count | perm(n, 2) = 56 | n | solved | 8
+k: count | binomial(6, k) = 15 | k | multiple | 2; 4
+x | x = 2.5! | x | inconsistent |
+x | x = 1000000! | x | limit |
+n: count | round(n / 4) = 2 | n | multiple | 6; 7; 8; 9
+x | round(x) = 3 | x | underdetermined |
+# ratios
+a, b, c | a:b:c = 2:3:5; a + b + c = 50 | c | solved | 25
+x | x + 1 : 4 = 9 : 12 | x | solved | 2
+a, b | a:b = 5:12; b = 24 | a | solved | 10
+a, b | a:b = 2:3 | a:b | solved | 2/3
+a, b | a:b = 2:3 | a | underdetermined |
 # pieces
 h: amount | 15 min(h, 40) + 22.5 max(h - 40, 0) = 780 | h | solved | 48
 x | abs(x - 1) + abs(x - 2) + abs(x - 3) + abs(x - 4) + abs(x - 5) = 20 | x | multiple | -1; 7
@@ -116,6 +172,6 @@ def test_an_assumption_about_letters_is_stated():
 
 
 def test_two_answers_are_shown_even_when_they_cannot_be_counted():
-    solution = solve("[[var n: count]] [[answer (-1)^n]]")
+    solution = solve("[[var n: count]] [[answer n!]]")
     assert solution.status == "limit"
-    assert {completion.value for completion in solution.completions} == {-1, 1}
+    assert len({completion.value for completion in solution.completions}) == 2
