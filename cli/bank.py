@@ -17,6 +17,7 @@ def add_commands(commands: Any) -> None:
     for name, summary in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.set_defaults(run=_run, command=name, taxonomy=None, no_evidence=False)
+        parser.set_defaults(max_risk=None, votes=None, strict_keys=None)
         _add_input_options(parser)
         _add_output_options(parser)
         _add_program_options(parser, name)
@@ -50,9 +51,18 @@ def _add_program_options(parser: argparse.ArgumentParser, command: str) -> None:
     either = group.add_mutually_exclusive_group()
     either.add_argument("--program", type=Path, metavar="FILE", help="an exported program")
     if command != "solve":
-        either.add_argument("--taxonomy", metavar="NAME", help="matherror (the default), umwp, mathclean, or a file")
+        either.add_argument(
+            "--taxonomy", metavar="NAME", help="matherror (the default), soundness, umwp, mathclean, or a file"
+        )
+        group.add_argument(
+            "--max-risk", type=float, metavar="X", help="with soundness: flag a problem whose risk, 0 to 1, is above X"
+        )
+        group.add_argument("--votes", type=int, metavar="N", help="with soundness: ask N times, at N times the cost")
+        group.add_argument(
+            "--strict-keys", action="store_true", default=None, help="refuse a rounded key, such as 18 for 17.6"
+        )
     if command == "check":
-        group.add_argument("--no-evidence", action="store_true", help="run the classifier alone")
+        group.add_argument("--no-evidence", action="store_true", help="take the model's opinion, without the solver")
 
 
 def _add_scale_options(parser: argparse.ArgumentParser) -> None:

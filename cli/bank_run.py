@@ -103,13 +103,14 @@ def _program(args: argparse.Namespace) -> dspy.Module | None:
         program = programs.load(args.program)
     elif args.taxonomy:
         program = programs.Classifier(args.taxonomy)
-    if not args.no_evidence:
+    settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
+    settings["evidence"] = False if args.no_evidence else None
+    if all(value is None for value in settings.values()):
         return program
-    if isinstance(program, programs.Corrector):
-        program = program.checker
-    if isinstance(program, programs.Checker):
-        program.evidence = False
-        return program
-    if program is not None and not isinstance(program, programs.Classifier):
-        raise InputError(f"{args.program} holds a {type(program).__name__}, which has no classifier to run alone")
-    return programs.Checker(program, evidence=False)
+    if program is None or isinstance(program, programs.Classifier):
+        program = programs.Checker(program)
+    checker = program.checker if isinstance(program, programs.Corrector) else program
+    if not isinstance(checker, programs.Checker):
+        raise InputError(f"{args.program} holds a {type(program).__name__}, which has no classifier to check with")
+    checker.configure(**settings)
+    return program

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import dspy
 
@@ -19,22 +20,21 @@ from wellposed.programs.checking.evidence import (
     key_status,
     unchecked,
 )
+from wellposed.programs.checking.replies import said
 from wellposed.programs.checking.result import CheckResult
-from wellposed.programs.checking.soundness import MAX_RISK, Soundness, is_soundness
+from wellposed.programs.checking.soundness import MAX_RISK, Request, Soundness, is_soundness
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.declarative import worked_examples
 from wellposed.programs.shipped import shipped_classifier
 from wellposed.signatures.checking import NO_GOAL, Examine, Reexamine, Weigh, render_work, with_guide
-from wellposed.signatures.classifying import one_line, render_guide
+from wellposed.signatures.classifying import render_guide
 from wellposed.signatures.solving import formalizer_signature
-from wellposed.solver import solve
 from wellposed.text import language, words
 
 _SETTINGS = {"max_risk": None, "votes": 1, "strict_keys": False}  # exported only when set, which keeps fingerprints
 _MOST_OTHER_READINGS = 3
 _SKETCH_SHOTS = 3
 _SKETCH_TOKENS = 256
-_NOTHING = {"", "none", "empty", "null", "n/a", "无"}  # what models write in a field that is to be left empty
 _NO = {"no", "false", "否", "不", "没"}
 _NO_KEY = {"", "nan", "<NA>"}  # how pandas gives an empty cell
 
@@ -63,14 +63,12 @@ class Weigher(Predictor):
 class Checker(Program):
     """Find what is wrong with a problem, and prove it where the solver can: `checker(question=..., answer=None)`.
 
-    The result has `status` ("sound" or "flagged"), `error_types`, `findings`, `worth_a_look` (doubts that do not flag
-    the problem), `classifier_types` (the classifier's labels alone), `answer` (None unless the problem has exactly
-    one) and its `unit`, `formalization`, `solution`, and `notes` on what was not checked. A failed call raises
-    `ModelError`.
+    The result is a `CheckResult`. A failed call, or a solver that was cut short, raises `ModelError`. Under the
+    `soundness` taxonomy each problem gets a risk, and is solved only if it has a key or a doubt, or `solve` is true.
 
     Args:
         classifier: Gives the labels and the taxonomy.
-        evidence: When false, the classifier runs alone.
+        evidence: When false, the model's opinion stands alone, without the solver.
         english, chinese: Without `classifier`, one for each language. By default, the shipped ones.
         max_risk: Under the `soundness` taxonomy, the highest risk that a sound problem may have.
         votes: Under the `soundness` taxonomy, how many times the model is asked.
@@ -99,14 +97,35 @@ class Checker(Program):
         elif english or chinese:
             raise InputError("give a Checker one classifier, or one for each language, but not both")
         self.classifier, self.english, self.chinese = classifier, english, chinese
-        self.evidence = evidence
-        self.soundness = Soundness() if is_soundness(self.classifier_for("").taxonomy) else None
-        self.max_risk = MAX_RISK if self.soundness and max_risk is None else max_risk
-        self.votes, self.strict_keys = votes, strict_keys
+        taxonomy = self.classifier_for("").taxonomy
+        self.soundness = Soundness(taxonomy) if is_soundness(taxonomy) else None
         if self.soundness is None:
             self.examine = Predictor(Examine)
             self.reexamine = Predictor(Reexamine)
             self.weigh = Weigher(Weigh)
+        self.max_risk = MAX_RISK if self.soundness else None
+        self.evidence, self.votes, self.strict_keys = True, 1, False
+        self.configure(evidence=evidence, max_risk=max_risk, votes=votes, strict_keys=strict_keys)
+
+    def configure(
+        self,
+        *,
+        evidence: bool | None = None,
+        max_risk: float | None = None,
+        votes: int | None = None,
+        strict_keys: bool | None = None,
+    ) -> Self:
+        """Change the settings that are given, as on a checker that was loaded from a file."""
+        if max_risk is not None and not (isinstance(max_risk, int | float) and 0 <= max_risk <= 1):
+            raise InputError(f"the highest risk must be a number from 0 to 1, not {max_risk!r}")
+        if votes is not None and not (isinstance(votes, int) and votes >= 1):
+            raise InputError(f"the number of votes must be a whole number of at least 1, not {votes!r}")
+        if self.soundness is None and (max_risk is not None or votes not in (None, 1)):
+            name = self.classifier_for("").taxonomy.name
+            raise InputError(f"{name} gives no risk to cut or to vote on: use the soundness taxonomy")
+        given = {"evidence": evidence, "max_risk": max_risk, "votes": votes, "strict_keys": strict_keys}
+        vars(self).update({name: value for name, value in given.items() if value is not None})
+        return self
 
     def options(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("classifier", "evidence", "english", "chinese")}
@@ -123,37 +142,41 @@ class Checker(Program):
 
     def opening_prompts(self, question: str, answer: object = None) -> list[Messages]:
         if self.soundness:
-            return self.soundness.opening_prompts(question, key_text(answer))
+            return self.soundness.opening_prompts(self._request(question, answer))
         prompts = self.classifier_for(question).opening_prompts(question)
         return [*prompts, self.examine.messages(question=question)] if self.evidence else prompts
 
-    def forward(self, question: str, answer: object = None) -> CheckResult:
-        return self._check(question, key_text(answer))
+    def forward(self, question: str, answer: object = None, *, solve: bool = False) -> CheckResult:
+        return self._check(question, answer, solve)
 
-    async def aforward(self, question: str, answer: object = None) -> CheckResult:
-        return await asyncio.to_thread(self._check, question, key_text(answer))
+    async def aforward(self, question: str, answer: object = None, *, solve: bool = False) -> CheckResult:
+        return await asyncio.to_thread(self._check, question, answer, solve)
 
-    def _check(self, question: str, key: str | None) -> CheckResult:
+    def _request(self, question: str, answer: object, solve: bool = False) -> Request:
+        assert self.max_risk is not None
+        settings = (self.max_risk, self.votes, self.strict_keys, self.evidence)
+        return Request(question, key_text(answer), self.classifier_for(question), *settings, solve)
+
+    def _check(self, question: str, answer: object, solve: bool) -> CheckResult:
         require_text(question)
-        classifier = self.classifier_for(question)
         if self.soundness:
-            result: CheckResult = self.soundness(question, key, classifier, self.max_risk)
+            result: CheckResult = self.soundness(self._request(question, answer, solve))
             return result
+        classifier, key = self.classifier_for(question), key_text(answer)
         labelled = Claims(question, classifier.taxonomy, classifier(question=question).error_types)
         if not self.evidence:
             return _report(labelled, key, labelled.rule())
         if is_smoke_test(self.examine.lm):
             return self._sketch(labelled, key)
 
-        examination = self._examine(question)
+        examination = replace(self._examine(question), strict=self.strict_keys)
         claims = labelled.joined_by(examination, key)
         # After a retry, a problem without a label has had the three calls that a sound one may cost.
         weighed = bool(len(claims) and (claims.labels or not examination.retried))
         ruling = self._weigh(claims, examination) if weighed else claims.rule()
         if key and ruling.proves("readings") and examination.some_reading_fits(key):
             ruling.withdraw(ANSWER_KEY)
-        notes = [_UNWEIGHED] if ruling.unweighed else []
-        return _report(claims, key, ruling, examination, [*notes, *unchecked(examination, key)])
+        return _report(claims, key, ruling, examination, [_UNWEIGHED] if ruling.unweighed else [])
 
     def _examine(self, question: str) -> Examination:
         """These calls never see the labels or the key, so they cannot write toward them."""
@@ -186,9 +209,9 @@ class Checker(Program):
             ).formalization
         except ModelError as error:
             return _report(labelled, key, labelled.rule(), notes=[f"No solver evidence: {error}"])
-        examination = Examination((Attempt("", text, solve(text)),), reliable=False)
+        examination = Examination((Attempt.of(text),), reliable=False)
         claims = labelled.joined_by(examination, key)
-        return _report(claims, key, claims.rule(), examination, [_UNRELIABLE, *unchecked(examination, key)])
+        return _report(claims, key, claims.rule(), examination, [_UNRELIABLE])
 
 
 def key_text(answer: object) -> str | None:
@@ -197,21 +220,16 @@ def key_text(answer: object) -> str | None:
     return None if text in _NO_KEY else text
 
 
-def _said(text: str) -> str:
-    text = one_line(text)
-    return "" if text.casefold().strip("()\"'.。-") in _NOTHING else text
-
-
 def _examination(question: str, reply: dspy.Prediction) -> Examination:
-    others = [other for other in reply.other_readings if _said(other.reading) or _said(other.formalization)]
+    others = [other for other in reply.other_readings if said(other.reading) or said(other.formalization)]
     return Examination(
         attempts=tuple(
-            Attempt(_said(each.reading), each.formalization, solve(each.formalization, question=question))
+            Attempt.of(each.formalization, question, said(each.reading))
             for each in [reply, *others[:_MOST_OTHER_READINGS]]
         ),
-        asks=bool(_said(reply.asked)),
-        unclear=_said(reply.unclear),
-        unit=_said(reply.unit),
+        asks=bool(said(reply.asked)),
+        unclear=said(reply.unclear),
+        unit=said(reply.unit),
         unit_named=_NO.isdisjoint(words(reply.unit_named)[:1]),
     )
 
@@ -230,14 +248,15 @@ def _report(
 ) -> CheckResult:
     main = examination.main if examination else None
     trusted = examination and examination.reliable and not ruling.doubts_answer(claims.taxonomy)
+    status = key_status(examination, key, ruling.findings)
     return CheckResult.of(
         ruling.findings,
-        key_status=key_status(examination, key, ruling.findings),
+        key_status=status,
         worth_a_look=ruling.worth_a_look,
         classifier_types=claims.labels,
         answer=main.solution.answer if main and trusted else None,
         unit=examination.unit if examination else "",
         formalization=main.formalization if main else None,
         solution=main.solution if main else None,
-        notes=notes,
+        notes=[*notes, *unchecked(examination, key, status)] if examination else notes,
     )

@@ -13,7 +13,7 @@ from wellposed.lm import Predictor, is_smoke_test
 from wellposed.programs.base import Messages, Program, require_text
 from wellposed.programs.checking.checker import Checker, key_text
 from wellposed.programs.checking.claims import evidence_of
-from wellposed.programs.checking.evidence import ANSWER_KEY, SOLVER_KINDS, Answer
+from wellposed.programs.checking.evidence import ANSWER_KEY, SOLVER_KINDS, Answer, Attempt
 from wellposed.programs.checking.result import CheckResult
 from wellposed.signatures.checking import with_guide
 from wellposed.signatures.correcting import (
@@ -25,7 +25,7 @@ from wellposed.signatures.correcting import (
     aim_at_unit,
     render_faults,
 )
-from wellposed.solver import format_value, numbers_in, numerals_in, solve
+from wellposed.solver import format_value, numbers_in, numerals_in
 from wellposed.solver.keys.matching import read_key
 from wellposed.text import diff, language
 
@@ -91,8 +91,9 @@ class Corrector(Program):
             objection = "The smoke-test model cannot verify a rewrite."
         if not objection:
             try:
-                recheck = self.checker(question=rewrite)  # without the key, which must not sway it
-                objection, answer = _objection_to_check(recheck, aim, key), recheck.answer
+                solve = {"solve": True} if self.checker.soundness else {}
+                recheck = self.checker(question=rewrite, **solve)  # without the key, which must not sway it
+                objection, answer = _objection_to_check(recheck, aim, key, self.checker.strict_keys), recheck.answer
             except ReplyError as error:  # an outage passes, so that a resumed run asks again
                 objection = f"The rewrite could not be checked: {error}"
         return Fix(
@@ -117,7 +118,11 @@ def _aims(check: dspy.Prediction, key: str | None) -> list[_Aim]:
     """The model sees the key only when the problem has no answer of its own, so it cannot bend one to a wrong key."""
     if readings := evidence_of(check.findings, "readings"):
         aims = [
-            _Aim(aim_at_reading(witness.label), witness.label, Answer.of(solve(witness.formalization), check.unit))
+            _Aim(
+                aim_at_reading(witness.label),
+                witness.label,
+                Answer.of(Attempt.of(witness.formalization).solution, check.unit),
+            )
             for witness in readings.witnesses
         ]
         return _picked(aims, key) or aims
@@ -152,7 +157,7 @@ def _objection_to_text(question: str, rewrite: str) -> str:
     return ""
 
 
-def _objection_to_check(recheck: dspy.Prediction, aim: _Aim, key: str | None) -> str:
+def _objection_to_check(recheck: dspy.Prediction, aim: _Aim, key: str | None, strict: bool) -> str:
     if recheck.findings:
         return f"The rewrite is flagged too ({recheck.findings[0].error_type}): {recheck.findings[0].reason}"
     answer = _one_answer(recheck)
@@ -161,7 +166,7 @@ def _objection_to_check(recheck: dspy.Prediction, aim: _Aim, key: str | None) ->
         return " ".join(["The rewrite was not shown to have exactly one answer.", *doubts[:1]])
     if aim.answer and not answer.equals(aim.answer):
         return f"The rewrite's answer is {answer}, but it was meant to be {aim.answer}."
-    if key and not (fits := answer.fits(key)):
+    if key and not (fits := answer.fits(key, strict=strict)):
         return (
             f"The rewrite's answer, {answer}, {'cannot be compared with' if fits is None else 'is not'} the key, {key}."
         )

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import sympy
 
+from wellposed.errors import ModelError
 from wellposed.findings import Evidence, EvidenceKind, Finding, KeyStatus, Witness
-from wellposed.solver import Solution, Status, format_value
-from wellposed.solver.keys.matching import matches_key, read_key
+from wellposed.solver import Solution, Status, format_value, matches_key, solve
 from wellposed.solver.keys.units import conversion_factor, in_two_units
 
 ANSWER_KEY = "AnswerKey"
@@ -48,9 +48,8 @@ class Answer:
         return same and len(self.values) == len(other.values)
 
     def fits(self, key: str, *, strict: bool = False) -> bool | None:
-        """Like `matches_key`. A key of one number may answer any part of the question."""
-        verdicts = [matches_key(value, key, unit=self.unit, strict=strict) for value in self.values]
-        return any(verdicts) or (None if None in verdicts else False)
+        value = self.values[0] if len(self.values) == 1 else self.values
+        return matches_key(value, key, unit=self.unit, strict=strict)
 
     def in_two_units(self) -> list["Answer"]:
         """The same answer in two natural units, or nothing."""
@@ -66,6 +65,14 @@ class Attempt:
     formalization: str
     solution: Solution
 
+    @classmethod
+    def of(cls, formalization: str, question: str | None = None, reading: str = "") -> "Attempt":
+        """Solve a formalization. A solver that was cut short fails the row, which is then tried again."""
+        solution = solve(formalization, question=question)
+        if solution.interrupted:
+            raise ModelError(f"the solver was interrupted: {solution.explanation}")
+        return cls(reading, formalization, solution)
+
 
 @dataclass(frozen=True)
 class Examination:
@@ -78,6 +85,7 @@ class Examination:
     unit_named: bool = True
     reliable: bool = True
     retried: bool = False
+    strict: bool = False
 
     def after_retry(self) -> "Examination":
         return replace(self, retried=True)
@@ -106,9 +114,25 @@ class Examination:
         invalid = [attempt for attempt in self.attempts if attempt.solution.status is Status.INVALID]
         return [attempt for attempt in invalid if self.asks or attempt.solution.has_goal]
 
+    @property
+    def unsolved(self) -> list[Attempt]:
+        """The attempts that the solver could not read, or could not decide."""
+        limited = [
+            each for each in self.attempts if each.solution.status is Status.LIMIT and not each.solution.completions
+        ]
+        return [attempt for attempt in self.attempts if attempt in limited or attempt in self.unreadable]
+
     def fits(self, answer: Answer, key: str) -> bool | None:
         """Where the question names no unit, a bare key may be in either natural one."""
-        return (not self.unit_named and any(form.fits(key) for form in answer.in_two_units())) or answer.fits(key)
+        forms = [] if self.unit_named else answer.in_two_units()
+        return any(form.fits(key, strict=self.strict) for form in forms) or answer.fits(key, strict=self.strict)
+
+    def main_fits(self, key: str) -> bool:
+        return bool(self.answer and self.fits(self.answer, key))
+
+    def only_rounds_to(self, key: str) -> bool:
+        """Whether strictness alone is what faults the key."""
+        return self.strict and not self.some_reading_fits(key) and replace(self, strict=False).some_reading_fits(key)
 
     def some_reading_fits(self, key: str) -> bool:
         return any(self.fits(answer, key) for _, answer in self.answers)
@@ -138,7 +162,7 @@ def gather_evidence(examination: Examination, key: str | None = None) -> list[Ev
     main = examination.main
     found = [
         None if main in examination.unreadable else solver_evidence(main.solution, main.formalization),
-        _differing_readings(examination),
+        differing_readings(examination),
         _unnamed_unit(examination),
         _wrong_key(examination, key) if key else None,
     ]
@@ -154,22 +178,28 @@ def key_status(examination: Examination | None, key: str | None, findings: Itera
     return "agrees" if examination and examination.reliable and examination.some_reading_fits(key) else "unchecked"
 
 
-def unchecked(examination: Examination, key: str | None = None) -> list[str]:
+def unchecked(examination: Examination | None, key: str | None, status: KeyStatus) -> list[str]:
     """What a reader might take as checked, and was not."""
-    notes, answer = [], examination.answer
-    for attempt in examination.attempts:
-        undecided = attempt.solution.status is Status.LIMIT and not attempt.solution.completions
-        if undecided or attempt in examination.unreadable:
-            subject = "No solver evidence" if attempt is examination.main else "Another reading was not solved"
-            notes.append(f"{subject}: {attempt.solution.explanation}")
-    if key and read_key(key) is None:
-        notes.append("The key was not checked: it cannot be read as one number.")
-    elif key and (answer is None or answer.fits(key) is None):
-        notes.append("The key was not checked: there is no solved number to compare it with.")
+    notes = []
+    for attempt in examination.unsolved if examination else []:
+        subject = (
+            "No solver evidence" if examination and attempt is examination.main else "Another reading was not solved"
+        )
+        notes.append(f"{subject}: {attempt.solution.explanation}")
+    if key and status == "unchecked":
+        notes.append(f"The key was not checked: {_why_unchecked(examination, key)}.")
     return notes
 
 
-def _differing_readings(examination: Examination) -> Evidence | None:
+def _why_unchecked(examination: Examination | None, key: str) -> str:
+    if examination is None or (answer := examination.answer) is None:
+        return "there is no solved answer to compare it with"
+    if examination.fits(answer, key) is None:
+        return f"it cannot be compared with the solved answer, {answer}"
+    return "the formalization that it was compared with may be wrong"
+
+
+def differing_readings(examination: Examination) -> Evidence | None:
     witnesses = tuple(
         Witness(label=each.reading or "as written", value=str(each.solution.answer), formalization=each.formalization)
         for each, _ in examination.answers
@@ -186,7 +216,7 @@ def _unnamed_unit(examination: Examination) -> Evidence | None:
         return None
     return Evidence(
         kind="units",
-        summary=f"The question names no unit, so the answer is {forms[0]} or {forms[1]}.",
+        summary=f"One student may write {forms[0]} and another {forms[1]}, and a key of one number fails one of them.",
         witnesses=tuple(Witness(label=form.unit, value=format_value(form.values[0])) for form in forms),
         formalization=examination.main.formalization,
     )
@@ -196,9 +226,14 @@ def _wrong_key(examination: Examination, key: str) -> Evidence | None:
     answer = examination.answer
     if answer is None or examination.fits(answer, key) is not False:
         return None
+    summary = f"The key says {key}, but the problem solves to {answer}."
+    if examination.only_rounds_to(key):
+        summary += " Rounded keys are not accepted."
+    elif examination.some_reading_fits(key):
+        summary += " The key fits another reading."
     return Evidence(
         kind="answer_key",
-        summary=f"The key says {key}, but the problem solves to {answer}.",
+        summary=summary,
         witnesses=(Witness(label="key", value=key), Witness(label="solver", value=str(answer))),
         formalization=examination.main.formalization,
     )

@@ -12,7 +12,20 @@ from wellposed.solver import Solution
 
 
 class CheckResult(dspy.Prediction):
-    """A `dspy.Prediction` from `Checker` or `Corrector`, which turns into JSON in one call."""
+    """A `dspy.Prediction` from `Checker` or `Corrector`, which turns into JSON in one call.
+
+    Attributes:
+        status: "sound" or "flagged".
+        risk: The chance that a careful reviewer rejects the problem or its key. Only `soundness` gives one.
+        key_status: "agrees", "disagrees", "unchecked" or "absent".
+        error_types, findings: What flags the problem.
+        worth_a_look: Doubts that do not flag it.
+        classifier_types: The classifier's labels alone.
+        answer, unit: The solved value, or None unless the problem has exactly one.
+        formalization, solution: The most natural reading, and what the solver made of it.
+        notes: What was not checked.
+        fixes: The rewrites, in a result of `Corrector`.
+    """
 
     @classmethod
     def of(
