@@ -1,5 +1,7 @@
 """Departures from the paper's algorithm. With all of them off, PRO is the paper's."""
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from wellposed.values import Value
 
 
@@ -16,8 +18,18 @@ class Preset(Value):
     max_examples: int | None = None
     """The most examples that one type may show."""
 
+    folds: NonNegativeInt = 0
+    """Above 0, run `auto`'s algorithm with this many folds, and ignore the fields above. 1 holds out a third."""
+
+    prompt_tokens: PositiveInt | None = None
+    """With `folds`, the most that a guide and its examples may add to the prompt. By default, about 100 rows."""
+
+    max_scored: PositiveInt = 300
+    """With `folds`, the most rows that each candidate is scored on. All rows are learnt from."""
+
 
 PRESETS = {
     "paper": Preset(),
-    "improved": Preset(contrast=True),  # the others did not earn their calls; see docs/optimizers.md
+    "improved": Preset(contrast=True),
+    "auto": Preset(folds=3),
 }

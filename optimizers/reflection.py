@@ -11,14 +11,19 @@ from wellposed.lm import Predictor
 from wellposed.optimizers.history import Mistake
 from wellposed.optimizers.training import Labelled
 from wellposed.signatures import reflecting as prompts
+from wellposed.signatures.guiding import WriteGuide
 from wellposed.text import words
 
 _PLACEHOLDER = re.compile(r"\{+[\w ]*\}+|[<\[][\w /]*[>\]]|n/?a|none|null|todo|tbd|unchanged|no changes?|same", re.I)
 
 
-def _real_text(text: str, what: str) -> str:
+def _says(text: str) -> bool:
     """Small models copy the format's placeholder, which must not replace a real definition."""
-    if not words(text) or _PLACEHOLDER.fullmatch(text.strip().rstrip(".")):
+    return bool(words(text)) and not _PLACEHOLDER.fullmatch(text.strip().rstrip("."))
+
+
+def _real_text(text: str, what: str) -> str:
+    if not _says(text):
         raise ReplyError(f"the {what} is empty or a placeholder: {text.strip()!r}")
     return text.strip()
 
@@ -76,8 +81,28 @@ class ExampleWriter(Predictor):
         return {name: _real_text(text, name.replace("_", "-")) for name, text in outputs.items()}
 
 
+class GuideWriter(Predictor):
+    """Write every label's rule at once, so that the rules agree on where one label ends and the next begins."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(WriteGuide)
+        self.names = list(names)
+
+    def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        spellings = {name.casefold(): name for name in self.names}
+        rules = {}
+        for each in outputs["rules"]:
+            label = each.label.strip()
+            if (name := label if label in self.names else spellings.get(label.casefold())) and _says(each.rule):
+                rules[name] = each.rule.strip()
+        advice = outputs["advice"].strip() if _says(outputs["advice"]) else ""
+        if not (rules or advice):
+            raise ReplyError("the guide is empty or a placeholder")
+        return outputs | {"advice": advice, "rules": rules}
+
+
 @dataclass(frozen=True)
-class Results:
+class Verdicts:
     """One type's verdicts on the judged rows. `missed` and `false_alarms` are the paper's R."""
 
     missed: list[Case]
@@ -86,17 +111,17 @@ class Results:
     passed: list[Case]
 
     @classmethod
-    def of(cls, error_type: str, rows: Sequence[Labelled], predictions: Sequence[Sequence[str] | None]) -> "Results":
-        results = cls([], [], [], [])
+    def of(cls, error_type: str, rows: Sequence[Labelled], predictions: Sequence[Sequence[str] | None]) -> "Verdicts":
+        verdicts = cls([], [], [], [])
         for row, predicted in zip(rows, predictions, strict=True):
             if predicted is None:
                 continue
             case = row.as_case(error_type)
             if error_type in predicted:
-                (results.caught if case.applies else results.false_alarms).append(case)
+                (verdicts.caught if case.applies else verdicts.false_alarms).append(case)
             else:
-                (results.missed if case.applies else results.passed).append(case)
-        return results
+                (verdicts.missed if case.applies else verdicts.passed).append(case)
+        return verdicts
 
     @property
     def mistakes(self) -> tuple[Mistake, ...]:

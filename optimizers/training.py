@@ -1,24 +1,51 @@
 """Labelled rows: checked before any call, and split into the demonstration and reflection sets."""
 
+import logging
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import dspy
+from pydantic_core import to_jsonable_python
 
-from wellposed.data.problems import place_of
 from wellposed.data.splits import DEMOS_PER_TYPE
 from wellposed.definitions import Case
 from wellposed.errors import InputError
-from wellposed.taxonomy import Taxonomy
+from wellposed.signatures.guiding import render_inputs
+
+logger = logging.getLogger("wellposed")
+
+_MEDIA = (dspy.Image, dspy.Audio, dspy.File)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Labelled:
-    question: str
+    """One row. `inputs` go to the program, and `shown` is what reaches the predictor that is being taught."""
+
+    example: dspy.Example
+    inputs: dict[str, Any]
+    shown: dict[str, Any]
     labels: tuple[str, ...]
     correction: str
     place: str
+    reaches_predictor: bool = True
+
+    @property
+    def has_media(self) -> bool:
+        values = [item for value in self.shown.values() for item in (value if isinstance(value, list) else [value])]
+        return any(isinstance(value, _MEDIA) for value in values)
+
+    @property
+    def quoted(self) -> dict[str, Any]:
+        """`shown` as JSON values, with only a mention of what text cannot hold."""
+        return {name: _quoted(value) for name, value in self.shown.items()}
+
+    @property
+    def question(self) -> str:
+        """`shown` as one text."""
+        first, *others = self.shown.values() or [None]
+        return first if isinstance(first, str) and not others else render_inputs(self.quoted)
 
     def as_case(self, error_type: str) -> Case:
         applies = error_type in self.labels
@@ -27,72 +54,79 @@ class Labelled:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The paper's D (`demos`) and D' (`reflection`), and the rows that pick the best round, if given."""
+    """The paper's D (`demos`) and D' (`reflection`), the rows that pick the winner, and those that must stay right.
+
+    Each of `keep_right` is in one of the other three as well.
+    """
 
     demos: list[Labelled]
     reflection: list[Labelled]
     validation: list[Labelled]
+    keep_right: list[Labelled]
+
+    @property
+    def training(self) -> list[Labelled]:
+        return self.demos + self.reflection
 
     def demonstrations(self, error_type: str) -> tuple[Case, ...]:
         return tuple(row.as_case(error_type) for row in self.demos if error_type in row.labels)
 
-
-def prepare(
-    taxonomy: Taxonomy,
-    trainset: Iterable[dspy.Example],
-    demoset: Iterable[dspy.Example] | None = None,
-    valset: Iterable[dspy.Example] | None = None,
-) -> TrainingData:
-    """Validate the rows, and take the demonstration set out of `trainset` when none is given."""
-    train = _read(trainset, "trainset", taxonomy)
-    demos = [] if demoset is None else _read(demoset, "demoset", taxonomy)
-    validation = [] if valset is None else _read(valset, "valset", taxonomy)
-    _refuse_repeats([*demos, *train, *validation])
-    for name in taxonomy.names:
-        if not any(name in row.labels for row in demos or train):
-            where = "demoset" if demos else "trainset"
-            raise InputError(f"no row of the {where} has the label {name}: add some, or take it out of the taxonomy")
-    if not demos:
-        demos = _pick_demos(train, taxonomy)
-        train = [row for row in train if row not in demos]
-    return TrainingData(demos, train, validation)
+    def with_demos(self, names: Sequence[str]) -> "TrainingData":
+        """The same rows, with the demonstration set taken out of the reflection set if none was given."""
+        demos = self.demos or _pick_demos(self.reflection, names)
+        taken = set(demos)
+        return TrainingData(demos, [row for row in self.reflection if row not in taken], self.validation, self.keep_right)
 
 
-def _read(examples: Iterable[dspy.Example], split: str, taxonomy: Taxonomy) -> list[Labelled]:
-    rows = [_labelled(example, f"{split} row {number}", taxonomy) for number, example in enumerate(examples, 1)]
-    if not rows:
-        raise InputError(f"the {split} is empty")
-    return rows
+def gather(splits: Mapping[str, list[Labelled]], names: Sequence[str], *, strict: bool) -> TrainingData:
+    """Check the splits against each other. Unless `strict`, a repeated row is dropped and a label may have no row."""
+    seen: dict[str, tuple[str, Labelled]] = {}
+    kept: dict[str, list[Labelled]] = {split: [] for split in ("demoset", "trainset", "valset", "keep_right")}
+    for split, rows in kept.items():
+        for row in splits.get(split, ()):
+            home, first = seen.setdefault(identity(row.inputs), (split, row))
+            if first is row:
+                rows.append(row)
+                if split == "keep_right":
+                    kept["trainset"].append(row)
+            elif first.labels != row.labels:
+                raise InputError(f"{row.place} is a duplicate of {first.place} with other labels: remove one of them")
+            elif split == "keep_right":
+                rows.append(first)
+            elif strict or (split == "valset" and home != split):  # it would be scored with its answer in the prompt
+                raise InputError(f"{row.place} is a duplicate of {first.place}: remove one of them")
+            else:
+                logger.warning("%s repeats %s, and is left out.", row.place, first.place)
+    data = TrainingData(*kept.values())
+    where = "demoset" if strict and data.demos else "trainset"
+    used = {name for row in (data.demos if where == "demoset" else data.training) for name in row.labels}
+    if unseen := [name for name in names if name not in used]:
+        if strict or not used:
+            raise InputError(f"no row of the {where} has the label {unseen[0]}: add some, or take that label out")
+        logger.warning("No row has the label %s, so there is nothing to learn it from.", " or ".join(unseen))
+    return data
 
 
-def _labelled(example: dspy.Example, place: str, taxonomy: Taxonomy) -> Labelled:
-    if not hasattr(example, "get"):
-        raise InputError(f"{place} is a {type(example).__name__}, not a dspy.Example")
-    place += f" ({place_of(example)})"
-    question, labels = example.get("question"), example.get("error_types")
-    if not isinstance(question, str) or not question.strip():
-        raise InputError(f"{place} has no question")
-    if labels is None:
-        raise InputError(f"{place} has no error_types; a row with no label needs an empty list or cell")
-    try:
-        return Labelled(question, tuple(taxonomy.normalise(labels)), example.get("correction") or "", place)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+def identity(inputs: Mapping[str, Any]) -> str:
+    """Equal for inputs that differ only in case, width or spacing."""
+    values = (value if isinstance(value, str) else str(to_json(value)) for _, value in sorted(inputs.items()))
+    return "\n".join("".join(unicodedata.normalize("NFKC", value).casefold().split()) for value in values)
 
 
-def _refuse_repeats(rows: Sequence[Labelled]) -> None:
-    """A repeat would be scored with its own answer in the prompt."""
-    seen: dict[str, Labelled] = {}
-    for row in rows:
-        text = "".join(unicodedata.normalize("NFKC", row.question).casefold().split())
-        if (first := seen.setdefault(text, row)) is not row:
-            raise InputError(f"{row.place} is a duplicate of {first.place}: remove one of them")
+def to_json(value: Any) -> Any:
+    return to_jsonable_python(value, fallback=str)
 
 
-def _pick_demos(rows: Sequence[Labelled], taxonomy: Taxonomy) -> list[Labelled]:
+def _quoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_quoted(item) for item in value]
+    return f"[{type(value).__name__}]" if isinstance(value, _MEDIA) else to_json(value)
+
+
+def _pick_demos(rows: Sequence[Labelled], names: Iterable[str]) -> list[Labelled]:
     """Three rows a type, the clearest first. A rare type leaves one row to reflect on."""
     demos: list[Labelled] = []
-    for name in taxonomy.names:
+    for name in names:
         having = [row for row in rows if name in row.labels]
         wanted = max(1, min(DEMOS_PER_TYPE, len(having) - 1)) - sum(row in demos for row in having)
         free = sorted((row for row in having if row not in demos), key=lambda r: (not r.correction, len(r.labels)))

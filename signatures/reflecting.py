@@ -1,6 +1,8 @@
 """The prompts that write and revise a labelling guide."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
 
 import dspy
 from pydantic import BaseModel
@@ -87,6 +89,24 @@ of the others."""
     results: str = dspy.InputField(desc="what the labeller got wrong and right on this type")
     example: str = dspy.OutputField(desc="a new text that has the type")
     counter_example: str = dspy.OutputField(desc="a new text that looks alike and does not have it")
+
+
+_ABOUT_FAULTS = {
+    " Where a text has a correction, what the correction changes is the fault.": "",
+    " with their corrections, and with": " with",
+    "forms of the fault": "forms of the type",
+}
+
+
+@cache
+def for_any_subject(signature: Any) -> Any:
+    """One of the signatures above, for labels that are not faults. Its `error_type` becomes `type_name`."""
+    instructions = signature.instructions
+    for old, new in _ABOUT_FAULTS.items():
+        instructions = instructions.replace(old, new)
+    place = list(signature.input_fields).index("error_type")
+    renamed = signature.delete("error_type").insert(place, "type_name", dspy.InputField(desc=_TYPE), str)
+    return renamed.with_instructions(instructions)
 
 
 CURRENT = "Current examples"
