@@ -9,39 +9,53 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from wellposed.audit.cells import evidence_summary, solver_lines, text_of
-from wellposed.audit.marks import mark_fix, mark_problem
-from wellposed.audit.row import Result
+from wellposed.audit.report.cards import card
+from wellposed.audit.row import COLUMNS, Result
 from wellposed.audit.summary import Summary
-from wellposed.data import load_taxonomy
-from wellposed.findings import Finding
+from wellposed.data import TAXONOMIES, load_taxonomy, review
 from wellposed.programs.checking.claims import ANSWER_KEY
 from wellposed.text import language
 
 MAX_ROWS = 100_000
 """The most rows that a page lists. Past it, rows that need attention come first; the counts cover all."""
 
+# Each may use those before it while loading, and any of them afterwards.
+_SCRIPTS = ("page", "math", "card", "decisions", "labels", "orders", "view", "controls", "panels", "keys", "main")
+
 
 def write_report(results: Summary, path: Path) -> None:
     from jinja2 import Environment
 
-    style, script = _asset("report.css"), _asset("report.js")
+    style = _asset("report.css")
+    script = '"use strict";\n' + "\n".join(_asset(f"script/{name}.js") for name in _SCRIPTS)
     languages = Counter(language(result.question) for result in islice(results, 200))
     lang = "zh" if languages["zh"] > languages["en"] else "en"
+    words = json.loads(_asset(f"words/{lang}.json"))
+    content = hashlib.sha256()
+
+    def rows() -> Iterator[str]:
+        columns = _own_columns(results)
+        for result in _listed(results):
+            line = _embed(card(result, columns))
+            content.update(line.encode(errors="backslashreplace"))
+            yield line
+
     page = Environment(autoescape=True, trim_blocks=True).from_string(_asset("report.html"))
     pieces = page.generate(
         lang=lang,
         name=results.name,
+        words=words,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; base-uri 'none'",
-        summary=_embed(_summary(results, json.loads(_asset("report.json"))[lang])),
-        rows=(_embed(_row(result)) for result in _listed(results)),
+        rows=rows(),
+        summary=lambda: _embed(_summary(results, words) | {"fingerprint": content.hexdigest()[:16]}),
     )
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         file.writelines(pieces)
@@ -61,60 +75,56 @@ def _embed(value: Any) -> str:
 
 
 def _summary(results: Summary, words: dict[str, Any]) -> dict[str, Any]:
-    known = {kind.name: kind.model_dump() for kind in results.taxonomy.types} if results.taxonomy else {}
-    if results.taxonomy == load_taxonomy("matherror"):
-        known |= words.get("matherror", {})
-    counts = dict.fromkeys(known, 0) | results.by_type
-    known.setdefault(ANSWER_KEY, {"title": words["answer_key"]})
+    taxonomy = results.taxonomy
     return {
-        "words": words,
+        "words": {name: text for name, text in words.items() if name != "taxonomies"},
         "command": results.command,
         "model": results.model,
         "smoke_test": results.smoke_test,
+        "max_risk": results.max_risk,
         "total": len(results),
-        "counts": results.counts | {"look": results.worth_a_look},
-        "types": [
-            {"name": name, "count": count} | known.get(name, {})
-            for name, count in sorted(counts.items(), key=lambda pair: -pair[1])
-        ],
+        "counts": {
+            **results.counts,
+            **(results.by_severity if results.command != "solve" else {}),
+            "look": results.worth_a_look,
+            "unchecked": results.by_key_status["unchecked"],
+        },
+        "keys": len(results) - results.by_key_status["absent"],
+        "wrong_key": ANSWER_KEY,
+        "types": _types(results, words),
+        "label_file": {
+            "format": review.FORMAT,
+            "format_version": review.FORMAT_VERSION,
+            "bank": Path(results.name).name,
+            "taxonomy": taxonomy and taxonomy.model_dump(mode="json"),
+        },
     }
+
+
+def _types(results: Summary, words: dict[str, Any]) -> list[dict[str, Any]]:
+    """The taxonomy's types in its order, then any others. A shipped taxonomy is given in the page's language."""
+    taxonomy = results.taxonomy
+    known = {kind.name: kind.model_dump() for kind in taxonomy.types} if taxonomy else {}
+    if taxonomy and taxonomy.name in TAXONOMIES and taxonomy == load_taxonomy(taxonomy.name):
+        translated = words.get("taxonomies", {}).get(taxonomy.name, {})
+        known = {name: kind | translated.get(name, {}) for name, kind in known.items()}
+    if results.by_key_status["absent"] < len(results):
+        known.setdefault(ANSWER_KEY, {"title": words["answer_key"]})
+    names = dict.fromkeys([*known, *results.by_type])
+    return [{"name": name, "count": results.by_type[name]} | known.get(name, {}) for name in names]
+
+
+def _own_columns(results: Summary) -> dict[str, str]:
+    """The bank's name for each of its columns in the output, but for the keys, which a card shows apart."""
+    ours = COLUMNS[results.command]
+    bare = {name: name.removeprefix("input_") for name in results.columns[len(ours) :]}
+    names = {name: stem if stem.casefold() in ours else name for name, stem in bare.items()}
+    return {name: own for name, own in names.items() if own != results.key_column or results.command == "solve"}
 
 
 def _listed(results: Summary) -> Iterator[Result]:
-    urgent = results.counts["flagged"] + results.counts["unjudged"] + results.worth_a_look
-
-    def chosen() -> Iterator[Result]:
-        room = len(results) if len(results) <= MAX_ROWS else MAX_ROWS - urgent
-        for result in results:
-            if result.status != "sound" or result.worth_a_look or (room := room - 1) >= 0:
-                yield result
-
-    return islice(chosen(), MAX_ROWS)
-
-
-def _finding(finding: Finding) -> dict[str, Any]:
-    fields = finding.model_dump(exclude_defaults=True)
-    if finding.evidence:
-        fields["evidence"]["summary"] = evidence_summary(finding.evidence)
-    return fields
-
-
-def _row(result: Result) -> dict[str, Any]:
-    row = {
-        "id": result.id,
-        "status": result.status,
-        "lang": language(result.question),
-        "text": mark_problem(result.question, result.findings, result.worth_a_look),
-        "types": result.error_types,
-        "findings": list(map(_finding, result.findings)),
-        "looks": list(map(_finding, result.worth_a_look)),
-        "answer": result.answer_with_unit,
-        "caveats": result.caveats,
-        "reason": result.reason,
-        "steps": solver_lines(result),
-        "fixes": [
-            fix.model_dump(exclude={"question"}) | {"diff": mark_fix(result.question, fix)} for fix in result.fixes
-        ],
-        "extra": [[name, text] for name, value in result.extra.items() if (text := text_of(value))],
-    }
-    return {name: value for name, value in row.items() if value}
+    if len(results) <= MAX_ROWS:
+        return iter(results)
+    ranks = ((row.status != "sound", bool(row.worth_a_look), row.risk or 0, -at) for at, row in enumerate(results))
+    kept = {-rank[-1] for rank in nlargest(MAX_ROWS, ranks)}
+    return (row for at, row in enumerate(results) if at in kept)

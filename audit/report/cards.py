@@ -1,0 +1,93 @@
+"""One result as the data of its card."""
+
+from typing import Any
+
+from wellposed.audit.cells import evidence_summary, text_of
+from wellposed.audit.marks import mark_fix, mark_problem
+from wellposed.audit.quantities import readable
+from wellposed.audit.report.equations import draw, draw_inline
+from wellposed.audit.row import Result
+from wellposed.findings import Evidence, Finding, Fix
+from wellposed.text import language
+
+
+def card(result: Result, columns: dict[str, str]) -> dict[str, Any]:
+    """`columns` maps the output's name for each of the user's columns to the one to show. Empty fields are left out."""
+    unit, solver = result.answer_unit, result.solver or {}
+    return _filled(
+        id=result.id,
+        status=result.status,
+        severity=result.severity if result.command != "solve" else None,
+        risk=result.risk,
+        disputed=_is_disputed(result),
+        lang=language(result.question),
+        text=mark_problem(result.question, result.findings, result.worth_a_look),
+        types=result.error_types,
+        findings=[_finding(finding, unit) for finding in result.findings],
+        looks=[_finding(finding, unit) for finding in result.worth_a_look],
+        answer=result.answer_with_unit and readable(result.answer_with_unit, unit),
+        exact=result.answer,
+        key=result.key,
+        key_status=result.key and result.key_status,
+        caveats=result.caveats,
+        reason=draw_inline(readable(result.reason)) if solver else [result.reason] if result.reason else [],
+        work=solver.get("formalization") and draw(solver["formalization"]),
+        steps=[draw_inline(readable(step)) for step in (*solver.get("steps", ()), *solver.get("notes", ()))],
+        fixes=[_fix(result.question, fix) for fix in result.fixes],
+        extra=[
+            [columns[name], text]
+            for name, value in result.extra.items()
+            if name in columns and (text := text_of(value))
+        ],
+    )
+
+
+def _filled(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value or isinstance(value, float)}
+
+
+def _is_disputed(result: Result) -> bool:
+    """Whether the model waved away what the solver showed, or found unsound what the solver solved."""
+    dismissed = any(doubt.evidence and doubt.evidence.reliable for doubt in result.worth_a_look)
+    unproved = any(found.severity == "unsound" and not found.evidence for found in result.findings)
+    return (
+        dismissed
+        or (result.status == "sound" and result.key_status == "disagrees")
+        or (unproved and bool(result.answer))
+    )
+
+
+def _finding(finding: Finding, unit: str) -> dict[str, Any]:
+    evidence = finding.evidence
+    return _filled(
+        type=finding.error_type,
+        severity=finding.severity,
+        reason="" if evidence and finding.reason == evidence.summary else finding.reason,
+        evidence=evidence and _evidence(evidence, unit),
+    )
+
+
+def _evidence(evidence: Evidence, unit: str) -> dict[str, Any]:
+    witnesses = [
+        _filled(label=way.label, value=readable(way.value, unit), work=way.formalization and draw(way.formalization))
+        for way in evidence.witnesses
+    ]
+    return _filled(
+        kind=evidence.kind,
+        summary=draw_inline(readable(evidence_summary(evidence), unit)),
+        witnesses=witnesses,
+        work=evidence.formalization and draw(evidence.formalization),
+        unreliable=not evidence.reliable,
+    )
+
+
+def _fix(question: str, fix: Fix) -> dict[str, Any]:
+    return _filled(
+        verified=fix.verified,
+        reading=fix.reading,
+        reason=readable(fix.reason),
+        answer=fix.answer and readable(fix.answer),
+        exact=fix.answer,
+        invented=fix.invented_numbers,
+        diff=mark_fix(question, fix) if fix.question != question else None,
+    )

@@ -1,0 +1,50 @@
+// The keyboard. Each entry has its keys, the word that explains them, and what they do.
+
+// A key acts only on a card that can be seen.
+function onCard(act) {
+  return (key) => {
+    if (!current || !isReviewable(current)) return;
+    const { top, bottom } = cardOf(current).getBoundingClientRect();
+    if (bottom < byId("tools").offsetHeight || top > byId("review").getBoundingClientRect().top) reveal(current);
+    else act(current, key);
+  };
+}
+
+const andAdvance = (act) => onCard((row) => act(row) && advance(matches.indexOf(row)));
+
+const READING_KEYS = [
+  ["J", "key_next", () => step(1)],
+  ["K", "key_previous", () => step(-1)],
+  ["/", "search", () => byId("search").focus()],
+  ["?", "keys", () => byId("help").showModal()],
+];
+const REVIEW_KEYS = [
+  ["A", "key_accept", andAdvance(accept)],
+  ["R", "key_reject", andAdvance(reject)],
+  ["T", "change_types", onCard(editTypes)],
+  ["123456789", "key_fix", onCard((row, key) => chooseFix(row, key - 1))],
+  ["E", "edit_fix", onCard(editFix)],
+  ["C", "correct_key", onCard(editKey)],
+  ["X", "key_clear", onCard(clear)],
+  ["U", "key_undo", undo],
+  ["N", "key_review_next", reviewNext],
+  ["S", "save", saveLabels],
+  ["L", "load", () => byId("label-file").click()],
+];
+const KEYS = canReview ? [...REVIEW_KEYS, ...READING_KEYS] : READING_KEYS;
+
+function drawKeys() {
+  fill("keys", KEYS.flatMap(([keys, meaning]) => [h("dt", h("kbd", keys.length > 1 ? `${keys[0]}–${keys.at(-1)}` : keys)), h("dd", say(meaning))]));
+}
+
+function onKey(event) {
+  if (event.target === byId("search") && event.key === "Enter" && !event.isComposing) return step(0);
+  if (event.defaultPrevented || event.altKey || event.target.closest("input, textarea, select, form, dialog")) return;
+  // On a keyboard without Latin letters, a key is known by its place.
+  const typed = /^[ -~]$/.test(event.key) ? event.key.toUpperCase() : /^Key(.)$/.exec(event.code)?.[1];
+  const key = event.ctrlKey || event.metaKey ? typed === "Z" && !event.shiftKey && "U" : typed;
+  const [, , act] = (key && KEYS.find(([keys]) => keys.includes(key))) || [];
+  if (!act || (event.repeat && !"JK".includes(key))) return;
+  event.preventDefault();
+  act(key);
+}
