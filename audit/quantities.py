@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from wellposed.solver.limits import Deadline, Undecided
 from wellposed.solver.notation.reading import read
-from wellposed.solver.notation.syntax import Call, NotationError, Tree
+from wellposed.solver.notation.syntax import NotationError, Operation, Tree
 
 # Not inside an equation that is quoted or a longer expression, and not where the solver gave a decimal itself.
 _FRACTION = re.compile(r"`[^`]*`|(?<![\w.,/^*)])(-?\d{1,60})/([1-9]\d{0,59})(?![\w/^*]|[.,]\d| \(about| ≈| [-+] )")
@@ -42,17 +42,17 @@ def _estimate(tree: Tree) -> float:
     match tree:
         case int() | Fraction():
             return float(tree)
-        case Call("pi", ()):
+        case Operation("pi", ()):
             return math.pi
-        case Call("add", terms):
+        case Operation("add", terms):
             return sum(map(_estimate, terms))
-        case Call("mul", factors):
+        case Operation("mul", factors):
             return math.prod(map(_estimate, factors))
-        case Call("neg", (operand,)):
+        case Operation("neg", (operand,)):
             return -_estimate(operand)
-        case Call("inv", (operand,)):
+        case Operation("inv", (operand,)):
             return 1 / _estimate(operand)
-        case Call("pow", (base, exponent)):
+        case Operation("pow", (base, exponent)):
             return math.pow(_estimate(base), _estimate(exponent))
     raise ValueError("not a plain number")
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from wellposed.solver import format_value
 from wellposed.solver.limits import Deadline, Undecided
 from wellposed.solver.notation.reading import read
-from wellposed.solver.notation.syntax import Call, Formalization, NotationError, Relation, Tree
+from wellposed.solver.notation.syntax import Formalization, NotationError, Operation, Relation, Tree
 
 Math: TypeAlias = str | list[Any]
 
@@ -62,27 +62,31 @@ def _math(tree: Tree) -> Math:
     match tree:
         case str():
             return tree
-        case Call("add", (first, *rest)):
+        case Operation("add", (first, *rest)):
             return ["mrow", _math(first), *(part for term in rest for part in _signed(term))]
-        case Call("neg", (operand,)):
+        case Operation("neg", (operand,)):
             return ["mrow", "−", _term(operand)]
-        case Call("mul", (int() | Fraction() as number, Fraction() as scale)) if scale == _HUNDREDTH:
+        case Operation("mul", (int() | Fraction() as number, Fraction() as scale)) if scale == _HUNDREDTH:
             return ["mrow", _math(number), "%"]
-        case Call("mul", factors):
+        case Operation("mul", factors):
             return _product(factors)
-        case Call("inv", (below,)):
+        case Operation("inv", (below,)):
             return ["mfrac", "1", _math(below)]
-        case Call("pow", (base, Call("inv", (degree,)))):
+        case Operation("pow", (base, Operation("inv", (degree,)))):
             return ["msqrt", _math(base)] if degree == 2 else ["mroot", _math(base), _math(degree)]
-        case Call("pow", (base, exponent)):
+        case Operation("pow", (base, exponent)):
             if exponent == Fraction(1, 2):
                 return ["msqrt", _math(base)]
             return ["msup", _whole(base), _math(exponent)]
-        case Call("pi", ()):
+        case Operation("pi", ()):
             return "π"
-        case Call(op, (operand,)) if op in _FENCES:
+        case Operation("exp", (exponent,)):
+            return "e" if exponent == 1 else ["msup", "e", _math(exponent)]
+        case Operation("factorial", (operand,)):
+            return ["mrow", _whole(operand), "!"]
+        case Operation(op, (operand,)) if op in _FENCES:
             return ["mrow", _FENCES[op][0], _math(operand), _FENCES[op][1]]
-        case Call(op, operands):
+        case Operation(op, operands):
             listed = [part for operand in operands for part in (",", _math(operand))]
             return ["mrow", op, _bracketed(["mrow", *listed[1:]])]
     above, _, below = format_value(tree).partition("/")
@@ -90,7 +94,7 @@ def _math(tree: Tree) -> Math:
 
 
 def _signed(term: Tree) -> tuple[str, Math]:
-    return ("−", _term(term.args[0])) if isinstance(term, Call) and term.op == "neg" else ("+", _term(term))
+    return ("−", _term(term.args[0])) if isinstance(term, Operation) and term.op == "neg" else ("+", _term(term))
 
 
 def _product(factors: tuple[Tree, ...]) -> Math:
@@ -98,9 +102,9 @@ def _product(factors: tuple[Tree, ...]) -> Math:
     row = ["mrow", _term(factors[0])]
     for before, factor in pairwise(factors):
         match before, factor:
-            case Call("inv", _), Call("inv", (below,)):
+            case Operation("inv", _), Operation("inv", (below,)):
                 row += ["÷", _whole(below)]
-            case _, Call("inv", (below,)):
+            case _, Operation("inv", (below,)):
                 row[-1] = ["mfrac", _math(before), _math(below)]
             case int() | Fraction(), str() if len(factor) == 1:
                 row.append(factor)
@@ -115,7 +119,7 @@ def _whole(tree: Tree) -> Math:
 
 
 def _term(tree: Tree) -> Math:
-    return _bracketed(_math(tree)) if isinstance(tree, Call) and tree.op in ("add", "neg") else _math(tree)
+    return _bracketed(_math(tree)) if isinstance(tree, Operation) and tree.op in ("add", "neg") else _math(tree)
 
 
 def _bracketed(inside: Math) -> Math:
