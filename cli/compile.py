@@ -67,8 +67,9 @@ def run(args: argparse.Namespace) -> int:
     import dspy
 
     from wellposed.optimizers import write_report
-    from wellposed.optimizers.steps import only_classifier
     from wellposed.programs import export
+    from wellposed.programs.base import find_modules
+    from wellposed.programs.labels import label_field
     from wellposed.runs import check_outputs
 
     checkpoint = args.checkpoint or args.output.with_suffix(".checkpoint.json")
@@ -83,7 +84,9 @@ def run(args: argparse.Namespace) -> int:
             return 0
         compiled = optimizer.compile(student, **splits)
     history = compiled.compile_history
-    only_classifier(compiled).provenance["trainset"] = Path(args.trainset).name
+    find_modules(compiled, dspy.Module)[label_field(compiled, "error_types").path].provenance["trainset"] = Path(
+        args.trainset
+    ).name
     export(compiled, args.output)
     if args.report:
         write_report(history, args.report)

@@ -124,8 +124,8 @@ class Auto(Algorithm):
 
     def _finalist(self, name: Kept, guide: Guide) -> tuple[Guide, Standing]:
         checked = self.course.run(self.course.checks(guide), f"checking {name}")
-        first_guide = name == "guide" and not self.done
-        return guide, self.course.stand(list(self.answers[name].items()), checked, must=first_guide)
+        last_hope = name == "guide" and not self.done and not any(s.scores.judged for _, s in self.rivals.values())
+        return guide, self.course.stand(list(self.answers[name].items()), checked, must=last_hope)
 
     def _disagreement(self, name: Kept, row: Labelled) -> tuple[str, ...] | None:
         answer = self.answers.get(name, {}).get(row)

@@ -1,7 +1,6 @@
 """The paper's prompts without reflection: supplied or generated definitions, crossed with examples likewise."""
 
-from collections.abc import Iterable
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import dspy
 from dspy.teleprompt import Teleprompter
@@ -10,17 +9,19 @@ from wellposed.definitions import Case, Definition
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.lm import model_name
+from wellposed.optimizers.course import Course
 from wellposed.optimizers.ledger import Ledger
-from wellposed.optimizers.reflection import ExampleWriter, Results
-from wellposed.optimizers.steps import Source, Steps, only_classifier
-from wellposed.optimizers.training import prepare
+from wellposed.optimizers.reflection import ExampleWriter, Verdicts
+from wellposed.optimizers.running import find_shown
+from wellposed.optimizers.steps import Source, Steps
+from wellposed.optimizers.student import Guide, Rows, enrol
 
-Student = TypeVar("Student", bound=dspy.Module)
+Module = TypeVar("Module", bound=dspy.Module)
 ExampleSource = Literal["none", "supplied", "generated"]
 
 
 class FewShot(Teleprompter):
-    """Give a `Classifier` definitions and examples once, with no rounds.
+    """Give a program's labels definitions and examples once, with no rounds.
 
     Args:
         definitions: "supplied" keeps the student's; "generated" writes them from the demonstrations.
@@ -47,14 +48,12 @@ class FewShot(Teleprompter):
         self.definitions, self.examples, self.concurrency = definitions, examples, concurrency
         self.checkpoint = checkpoint
 
-    def compile(
-        self, student: Student, *, trainset: Iterable[dspy.Example], demoset: Iterable[dspy.Example] | None = None
-    ) -> Student:
-        compiled: Student = student.deepcopy()
-        classifier = only_classifier(compiled)
-        data = prepare(classifier.taxonomy, trainset, demoset)
+    def compile(self, student: Module, *, trainset: Rows, demoset: Rows | None = None) -> Module:
+        enrolled, data = enrol(student, {"trainset": trainset, "demoset": demoset})
         with Ledger(concurrency=self.concurrency, checkpoint=self.checkpoint) as ledger:
-            steps = Steps(classifier, data, ledger)
+            if not enrolled.output.taxonomy:
+                find_shown(enrolled, ledger, data.training)
+            steps = Steps(Course(enrolled, data.with_demos(enrolled.output.names), ledger))
             drafts = steps.draft(self.definitions)
             failed = [f"definition of {name}: {draft.error}" for name, draft in drafts.items() if draft.error]
             guide = {name: draft.definition for name, draft in drafts.items()}
@@ -62,10 +61,14 @@ class FewShot(Teleprompter):
                 guide = {name: Definition(text=definition.text) for name, definition in guide.items()}
             if self.examples == "generated":
                 guide = _with_generated_examples(steps, guide, failed)
-        classifier.define(guide)
-        classifier.provenance = {"optimizer": "FewShot", "definitions": self.definitions, "examples": self.examples}
-        if steps.ledger.usage.calls or steps.ledger.usage.cached_calls:
-            classifier.provenance |= {"model": model_name(classifier.labellers[0].lm), "failed": failed}
+        provenance: dict[str, Any] = {
+            "optimizer": "FewShot",
+            "definitions": self.definitions,
+            "examples": self.examples,
+        }
+        if ledger.usage.calls or ledger.usage.cached_calls:
+            provenance |= {"model": model_name(steps.course.lm), "failed": failed}
+        compiled: Module = enrolled.finished(Guide(guide), provenance)
         return compiled
 
 
@@ -73,12 +76,10 @@ def _with_generated_examples(steps: Steps, guide: dict[str, Definition], failed:
     if not steps.rows:
         raise InputError("every row is a demonstration, so none is left to classify: add rows to the trainset")
     predictions, _ = steps.judge(guide, must_answer=True)
-    calls = [
-        steps.reflect(ExampleWriter(), steps.reflection_inputs(guide, name, Results.of(name, steps.rows, predictions)))
-        for name in guide
-    ]
+    verdicts = {name: Verdicts.of(name, steps.rows, predictions) for name in guide}
+    calls = [steps.reflect(ExampleWriter(), name, steps.reflection_inputs(guide, verdicts[name])) for name in guide]
     written = dict(guide)
-    for name, reply in zip(guide, steps.ledger.ask(calls, "writing examples"), strict=True):
+    for name, reply in zip(guide, steps.course.ledger.ask(calls, "writing examples"), strict=True):
         if reply.error:
             failed.append(f"examples of {name}: {reply.error}")
         else:

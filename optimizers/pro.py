@@ -1,36 +1,47 @@
-"""PRO: classify, reflect on the mistakes, revise definitions and examples, until the text stops changing."""
+"""PRO, the optimizer: it checks its input, runs the preset's algorithm, and returns the program with its record."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar, get_args
+import logging
+from dataclasses import replace
+from typing import Any, TypeVar, get_args
 
 import dspy
 from dspy.teleprompt import Teleprompter
 
 from wellposed.errors import BudgetExceeded, InputError
 from wellposed.files import StrPath
-from wellposed.lm import Budget, Usage, model_name
-from wellposed.optimizers.convergence import similarity
+from wellposed.lm import Budget, model_name
+from wellposed.optimizers.auto import Auto
+from wellposed.optimizers.course import Algorithm, Choice, Course
 from wellposed.optimizers.estimate import CompileEstimate, estimate_compile
-from wellposed.optimizers.history import CompileHistory, Revision, Round, StopReason
+from wellposed.optimizers.history import CompileHistory, StopReason
 from wellposed.optimizers.ledger import Ledger
+from wellposed.optimizers.objective import Metric, check_metric
+from wellposed.optimizers.paper import Paper
 from wellposed.optimizers.presets import PRESETS, Preset
-from wellposed.optimizers.steps import Source, Steps, only_classifier
-from wellposed.optimizers.training import TrainingData, prepare
-from wellposed.programs import Classifier
+from wellposed.optimizers.running import find_shown
+from wellposed.optimizers.steps import Source
+from wellposed.optimizers.student import Rows, Student, enrol
+from wellposed.optimizers.training import TrainingData
 from wellposed.runs import Progress
 
-Student = TypeVar("Student", bound=dspy.Module)
-Rows = Iterable[dspy.Example]
+logger = logging.getLogger("wellposed")
+
+Module = TypeVar("Module", bound=dspy.Module)
 
 
 class PRO(Teleprompter):
-    """Compile a `Classifier`, alone or inside your own module, from a few dozen labelled rows.
+    """Compile any DSPy program whose output is a label, from a few dozen labelled rows.
 
     Args:
         max_rounds: The most revisions to try. Round 0 scores the first definitions, and is not counted.
-        threshold: A type freezes once ROUGE-1 of its old text against its new text exceeds this.
-        preset: "paper", "improved", or a `Preset` of your own.
-        definitions: "generated" writes each first definition from the rows; "supplied" starts from the student's.
+        threshold: A type freezes once ROUGE-1 of its old text against its new text exceeds this. Not under "auto".
+        preset: "paper", "improved", "auto", or a `Preset` of your own.
+        definitions: "generated" writes each first definition from the rows; "supplied" starts from a `Classifier`'s
+            own. "auto" always keeps those, and adds to them.
+        metric: Picks the winner in place of macro-F1, and higher is better. Either DSPy's `metric(example,
+            prediction)`, which is averaged, or `metric(examples, predictions)` over the whole set.
+        strict: Hold a `Classifier` to the paper's rules: refuse a repeated row, or a type that no row has. Otherwise,
+            and always under "auto" or for another predictor, these get a notice.
         reflection_lm: The model that writes and revises. By default, the one that classifies.
         budget: Caps on the whole compile, checked before each call. At a cap, the best round so far is returned.
         checkpoint: A JSON file that keeps every reply and round, so that the same compile can resume.
@@ -45,6 +56,8 @@ class PRO(Teleprompter):
         *,
         preset: str | Preset = "paper",
         definitions: Source = "generated",
+        metric: Metric | None = None,
+        strict: bool = True,
         reflection_lm: dspy.LM | None = None,
         budget: Budget | None = None,
         checkpoint: StrPath | None = None,
@@ -60,131 +73,122 @@ class PRO(Teleprompter):
             raise InputError('definitions must be "generated" or "supplied"; give your own text to the Classifier')
         self.max_rounds, self.threshold, self.definitions = max_rounds, threshold, definitions
         self.preset = PRESETS[preset] if isinstance(preset, str) else preset
+        self.metric, self.strict = metric, strict
         self.reflection_lm, self.budget, self.checkpoint = reflection_lm, budget, checkpoint
         self.concurrency, self.progress = concurrency, progress
 
     def compile(
-        self, student: Student, *, trainset: Rows, demoset: Rows | None = None, valset: Rows | None = None
-    ) -> Student:
-        """A copy of `student` with the best round's definitions, and the whole record as `compile_history`.
+        self,
+        student: Module,
+        *,
+        trainset: Rows,
+        demoset: Rows | None = None,
+        valset: Rows | None = None,
+        target: str | None = None,
+        metric: Metric | None = None,
+        keep_right: Rows | None = None,
+    ) -> Module:
+        """A copy of `student` with the best prompt, and the whole record as `compile_history`.
 
-        `demoset` supplies the first examples; by default three rows a type come out of `trainset`. With a `valset`,
-        its score picks the best round, and the model never reflects on it.
+        Args:
+            demoset: The first examples. By default three rows a type come out of `trainset`.
+            valset: Rows whose score picks the winner. The model never reflects on them.
+            target: The output field to learn, or "predictor.field", where more than one holds labels.
+            metric: In place of the constructor's.
+            keep_right: Rows that the result must get right. One that `student` gets right never goes wrong.
         """
-        classifier = only_classifier(student)
-        data = prepare(classifier.taxonomy, trainset, demoset, valset)
-        rounds: list[Round] = []
+        if metric := metric or self.metric:
+            check_metric(metric)
+        enrolled, data = self._enrol(student, target, trainset, demoset, valset, keep_right)
         with (
             Progress(shown=self.progress) as progress,
             Ledger(
                 concurrency=self.concurrency, budget=self.budget, checkpoint=self.checkpoint, on_progress=progress.step
             ) as ledger,
         ):
-            steps = self._steps(classifier, data, ledger)
-            reason: StopReason
-            try:
-                for round_ in self._rounds(steps):
-                    rounds.append(round_)
-                    ledger.record(rounds)
-                    progress.say(str(round_))
-                reason = "max_rounds" if self._open_types(rounds) else "converged"
-            except BudgetExceeded as error:
-                if not rounds:
-                    raise BudgetExceeded(f"no round could be scored: {error}") from None
-                reason = "budget"
+            course = Course(enrolled, data, ledger, self.preset, self.reflection_lm, metric)
+            self._algorithm(course)  # refuses what it cannot work with, before the first call
+            find_shown(enrolled, ledger, data.training)
+            wrong_before = course.wrong_before()
+            algorithm = self._algorithm(course)
+            reason = self._run(algorithm, progress)
+            choice = _guarded(algorithm.choose(), wrong_before)
             history = CompileHistory(
-                model=model_name(classifier.labellers[0].lm),
-                reflection_model=model_name(self.reflection_lm or classifier.labellers[0].lm),
+                model=model_name(course.lm),
+                reflection_model=model_name(self.reflection_lm or course.lm),
                 threshold=self.threshold,
-                rounds=tuple(rounds),
+                rounds=tuple(algorithm.done),
                 stop_reason=reason,
                 usage=ledger.usage,
+                folds=self.preset.folds,
+                candidates=choice.candidates,
+                kept=choice.kept,
+                doubts=choice.doubts,
             )
             progress.say(history.summary())
-        return self._finish(student, history)
+        guide = None if choice.kept == "unchanged" else choice.guide
+        compiled: Module = enrolled.finished(guide, self._provenance(history))
+        compiled.compile_history = history
+        return compiled
 
     def estimate(
-        self, student: dspy.Module, *, trainset: Rows, demoset: Rows | None = None, valset: Rows | None = None
+        self,
+        student: dspy.Module,
+        *,
+        trainset: Rows,
+        demoset: Rows | None = None,
+        valset: Rows | None = None,
+        target: str | None = None,
+        keep_right: Rows | None = None,
     ) -> CompileEstimate:
-        """Validate the rows and estimate what `compile` would spend, with no call."""
-        classifier = only_classifier(student)
-        data = prepare(classifier.taxonomy, trainset, demoset, valset)
-        steps = self._steps(classifier, data, Ledger(concurrency=self.concurrency))
-        return estimate_compile(steps, self.definitions, self.max_rounds)
+        """Validate the rows and estimate what `compile` would spend if each predictor runs once a row, with no call."""
+        enrolled, data = self._enrol(student, target, trainset, demoset, valset, keep_right)
+        course = Course(enrolled, data, Ledger(concurrency=self.concurrency), self.preset, self.reflection_lm)
+        return estimate_compile(self._algorithm(course), self.max_rounds)
 
-    def _steps(self, classifier: Classifier, data: TrainingData, ledger: Ledger) -> Steps:
-        steps = Steps(classifier, data, ledger, self.preset, self.reflection_lm)
-        if not steps.rows:
-            raise InputError("every row is a demonstration, so none is left to reflect on: add rows to the trainset")
-        return steps
+    def _enrol(self, program: dspy.Module, target: str | None, *splits: Rows | None) -> tuple[Student, TrainingData]:
+        named = dict(zip(("trainset", "demoset", "valset", "keep_right"), splits, strict=True))
+        student, data = enrol(program, named, target=target, strict=self.strict and not self.preset.folds)
+        return student, data if self.preset.folds else data.with_demos(student.output.names)
 
-    def _rounds(self, steps: Steps) -> Iterator[Round]:
-        rounds: list[Round] = []
-        spent = Usage()
-        revisions = steps.draft(self.definitions)
-        while True:
-            definitions = {name: revision.definition for name, revision in revisions.items()}
-            predictions, scores = steps.judge(definitions, must_answer=not rounds)
-            usage, spent = steps.ledger.usage - spent, steps.ledger.usage
-            rounds.append(
-                Round(number=len(rounds), revisions=revisions, predictions=predictions, scores=scores, usage=usage)
-            )
-            yield rounds[-1]
-            if len(rounds) > self.max_rounds or not self._open_types(rounds):
-                return
-            revisions = self._next_revisions(steps, rounds)
+    def _algorithm(self, course: Course) -> Algorithm:
+        return Auto(course) if self.preset.folds else Paper(course, self.definitions, self.threshold)
 
-    def _next_revisions(self, steps: Steps, rounds: Sequence[Round]) -> dict[str, Revision]:
-        last = rounds[-1]
-        revisions = {
-            name: Revision(outcome="frozen", definition=definition, converged=True)
-            for name, definition in last.definitions.items()
-        }
-        to_revise = []
-        for name in self._open_types(rounds):
-            if self.preset.undo and _just_revised(rounds, name) and last.f1(name) < rounds[-2].f1(name):
-                earlier = rounds[-2].definitions[name]
-                rouge = similarity(last.definitions[name], earlier)
-                revisions[name] = Revision(outcome="undone", definition=earlier, rouge=rouge, converged=True)
-            else:
-                to_revise.append(name)
-        return revisions | steps.revise(last, to_revise, self.threshold)
+    def _run(self, algorithm: Algorithm, progress: Progress) -> StopReason:
+        try:
+            for round_ in algorithm.rounds(self.max_rounds):
+                algorithm.course.ledger.record(algorithm.done)
+                progress.say(str(round_))
+        except BudgetExceeded as error:
+            if not algorithm.done:
+                raise BudgetExceeded(f"no round could be scored: {error}") from None
+            return "budget"
+        return algorithm.finished() or "max_rounds"
 
-    def _open_types(self, rounds: Sequence[Round]) -> list[str]:
-        """The types that have not converged."""
-        return [
-            name
-            for name, revision in rounds[-1].revisions.items()
-            if not revision.converged or (self.preset.undo and _verdicts_moved(rounds, name))
-        ]
-
-    def _finish(self, student: Student, history: CompileHistory) -> Student:
-        # `_compiled` stays unset: DSPy leaves a module that has it out of the `save` of any module around it.
-        compiled: Student = student.deepcopy()
-        classifier = only_classifier(compiled)
-        classifier.define(history.best.definitions)
-        classifier.provenance = {
+    def _provenance(self, history: CompileHistory) -> dict[str, Any]:
+        best = history.best
+        provenance = {
             "optimizer": "PRO",
             "preset": next((name for name, preset in PRESETS.items() if preset == self.preset), "custom"),
             "model": history.model,
             "reflection_model": history.reflection_model,
             "rounds": history.rounds[-1].number,
-            "best_round": history.best.number,
+            "best_round": best.number,
             "stop_reason": history.stop_reason,
             "macro_f1_by_round": [round_.scores.macro_f1 for round_ in history.rounds],
-            "scores": {column: result.f1 for column, result in history.best.scores.per_type.items()},
+            "scores": {column: best.f1(column) if best.rows(column) else None for column in history.columns},
         }
-        compiled.compile_history = history
-        return compiled
+        if history.candidates or history.kept != "guide":
+            candidates = {candidate.name: candidate.scores.macro_f1 for candidate in history.candidates}
+            provenance |= {"kept": history.kept, "macro_f1_by_candidate": candidates}
+        return provenance
 
 
-def _just_revised(rounds: Sequence[Round], name: str) -> bool:
-    return len(rounds) > 1 and rounds[-1].revisions[name].outcome == "revised"
-
-
-def _verdicts_moved(rounds: Sequence[Round], name: str) -> bool:
-    """One added "not" barely moves ROUGE, but it shows in the verdicts."""
-    if not _just_revised(rounds, name):
-        return False
-    before, after = ([name in (labels or ()) for labels in round_.predictions] for round_ in rounds[-2:])
-    return before != after
+def _guarded(choice: Choice, wrong_before: set[str]) -> Choice:
+    """The choice, unless it gets a `keep_right` row wrong that the program got right."""
+    if regressed := [place for place in choice.standing.broken if place not in wrong_before]:
+        logger.warning("The program is returned unchanged: the best new prompt gets %s wrong.", ", ".join(regressed))
+        return replace(choice, kept="unchanged")
+    if choice.standing.broken:
+        logger.warning("Still wrong, as before the compile: %s.", ", ".join(choice.standing.broken))
+    return choice

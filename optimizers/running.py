@@ -65,7 +65,7 @@ def run(student: Student, ledger: Ledger, trials: Sequence[Trial], stage: str) -
 
 
 def find_shown(student: Student, ledger: Ledger, rows: Sequence[Labelled]) -> None:
-    """Set each row's `shown`, by running `forward` as far as the taught predictor: its examples must be in its terms."""
+    """Set each row's `shown` by running `forward` as far as the taught predictor, whose examples are in its terms."""
     if student.part is student.program:
         return
     program = routed(student, student.copy())

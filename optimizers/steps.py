@@ -1,64 +1,47 @@
-"""The steps of a compile, each usable alone: draft the definitions, classify and score, revise."""
+"""The steps of the paper's algorithm, each usable alone: draft the definitions, classify and score, revise."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from wellposed.definitions import Case, Definition
-from wellposed.errors import InputError, ModelError
-from wellposed.evaluation import Scores, score
 from wellposed.lm import Predictor
 from wellposed.optimizers.convergence import similarity
-from wellposed.optimizers.history import Revision, Round
-from wellposed.optimizers.ledger import Call, Ledger, Reply
-from wellposed.optimizers.presets import Preset
-from wellposed.optimizers.reflection import DefinitionReflector, DefinitionWriter, ExampleReflector, Results
-from wellposed.optimizers.training import Labelled, TrainingData
-from wellposed.programs import Classifier
-from wellposed.programs.base import find_modules
+from wellposed.optimizers.course import Course
+from wellposed.optimizers.history import Revision, Round, Standing
+from wellposed.optimizers.ledger import Call
+from wellposed.optimizers.reflection import DefinitionReflector, DefinitionWriter, ExampleReflector, Verdicts
+from wellposed.optimizers.running import Trial
+from wellposed.optimizers.student import Definitions, Guide, without
+from wellposed.optimizers.training import Labelled
 from wellposed.signatures import reflecting as prompts
-from wellposed.signatures.classifying import render_guide, render_type
 
 Source = Literal["generated", "supplied"]
-Definitions = Mapping[str, Definition]
 Predictions = tuple[tuple[str, ...] | None, ...]
 
 FOLDS = 3
 """Held-out examples are dropped a third at a time. One at a time, no two prompts would share a cached prefix."""
 
 
-def only_classifier(program: Any) -> Classifier:
-    """The one classifier in a program, which may be the program itself."""
-    found: dict[str, Classifier] = find_modules(program, Classifier)
-    if len(found) != 1:
-        held = f"holds {len(found)} ({', '.join(found)}): compile each on its own" if found else "holds none"
-        raise InputError(f"this optimizer compiles one Classifier, and the program {held}")
-    return next(iter(found.values()))
-
-
 @dataclass
 class Steps:
-    classifier: Classifier
-    data: TrainingData
-    ledger: Ledger
-    preset: Preset = Preset()  # noqa: RUF009  (immutable)
-    reflection_lm: Any = None
+    course: Course
 
     @property
     def rows(self) -> list[Labelled]:
         """The rows to classify and reflect on."""
-        return self.data.demos + self.data.reflection if self.preset.hold_out else self.data.reflection
+        return self.course.data.training if self.course.preset.hold_out else self.course.data.reflection
 
     def draft_calls(self, source: Source) -> dict[str, Call]:
-        """A call for each definition that must be written."""
-        supplied = self.classifier.definitions
+        """A call for each definition that must be written, and has rows to be written from."""
+        supplied = self.course.student.definitions
         names = [name for name, given in supplied.items() if source == "generated" or not given.text]
-        return {name: self._draft_call(name) for name in names}
+        return {name: self._draft_call(name) for name in names if self.course.data.demonstrations(name)}
 
     def draft(self, source: Source) -> dict[str, Revision]:
         """Each type's first definition, with its demonstrations as examples."""
         calls = self.draft_calls(source)
-        replies = dict(zip(calls, self.ledger.ask(list(calls.values()), "writing definitions"), strict=True))
+        replies = dict(zip(calls, self.course.ledger.ask(list(calls.values()), "writing definitions"), strict=True))
         drafts = {}
         for name, first in self.starting_point().items():
             if (reply := replies.get(name)) is None:
@@ -75,49 +58,41 @@ class Steps:
     def starting_point(self) -> dict[str, Definition]:
         """The student's definitions. A type with no examples of its own shows its demonstrations."""
         return {
-            name: Definition(text=given.text, examples=given.examples or self.data.demonstrations(name))
-            for name, given in self.classifier.definitions.items()
+            name: Definition(text=given.text, examples=given.examples or self.course.data.demonstrations(name))
+            for name, given in self.course.student.definitions.items()
         }
 
-    def classify_calls(self, definitions: Definitions, rows: Sequence[Labelled]) -> list[Call]:
+    def trials(self, definitions: Definitions) -> list[Trial]:
+        """One for each of `rows`, then the course's checks."""
         shown = {case.question for definition in definitions.values() for case in definition.examples}
-        held = [row.question for row in rows if row.question in shown] if self.preset.hold_out else []
-        classifiers: dict[str, Classifier] = {}
+        held = [row for row in self.rows if row.question in shown] if self.course.preset.hold_out else []
+        programs = {row: program for program, row in self.course.trials(Guide(definitions), self.rows)}
         for fold in filter(None, (held[start::FOLDS] for start in range(FOLDS))):
-            classifiers |= dict.fromkeys(fold, self._classifier(definitions, without=fold))
-        whole = self._classifier(definitions)
-        return [Call(classifiers.get(row.question, whole), {"question": row.question}) for row in rows]
+            rest = {name: without(each, {row.question for row in fold}) for name, each in definitions.items()}
+            programs |= {row: program for program, row in self.course.trials(Guide(rest), fold)}
+        return [(programs[row], row) for row in self.rows] + self.course.checks(Guide(definitions))
 
-    def classify(self, definitions: Definitions, rows: Sequence[Labelled]) -> list[Reply]:
-        return self.ledger.ask(self.classify_calls(definitions, rows), "classifying")
-
-    def judge(self, definitions: Definitions, *, must_answer: bool) -> tuple[Predictions, Scores]:
-        """The predictions to reflect on, and the scores that pick the best round."""
-        rows, validation = self.rows, self.data.validation
-        replies = self.classify(definitions, rows + validation)
-        predictions = tuple(None if reply.error else tuple(reply.outputs["error_types"]) for reply in replies)
-        gold = [row.labels for row in validation or rows]
-        scores = score(gold, predictions[-len(gold) :], self.classifier.taxonomy.names)
-        if must_answer and not scores.judged:
-            raise ModelError(f"the model classified none of {len(gold)} rows; the last failure: {replies[-1].error}")
-        return predictions[: len(rows)], scores
+    def judge(self, definitions: Definitions, *, must_answer: bool) -> tuple[Predictions, Standing]:
+        """The predictions to reflect on, and the standing that picks the best round."""
+        answers = self.course.run(self.trials(definitions))
+        scored = list(zip(self.rows, answers, strict=False))
+        standing = self.course.stand(scored, answers[len(scored) :], must=must_answer)
+        return tuple(answer.labels for _, answer in scored), standing
 
     def revise(self, last: Round, names: Sequence[str], threshold: float) -> dict[str, Revision]:
         """Revise the named types from their mistakes in the last round."""
-        results = {name: Results.of(name, self.rows, last.predictions) for name in names}
+        verdicts = {name: Verdicts.of(name, self.rows, last.predictions) for name in names}
         calls = {
-            name: self.revise_calls(last.definitions, name, result, attempt=last.number)
-            for name, result in results.items()
-            if result.mistakes
+            name: self.revise_calls(last.definitions, name, each, attempt=last.number)
+            for name, each in verdicts.items()
+            if each.mistakes
         }
-        replies = iter(self.ledger.ask([call for pair in calls.values() for call in pair], "reflecting"))
+        replies = iter(self.course.ledger.ask([call for pair in calls.values() for call in pair], "reflecting"))
         revisions = {}
-        for name, result in results.items():
+        for name in names:
             old = last.definitions[name]
             if name not in calls:
-                # With rows unjudged, "no mistakes" proves nothing.
-                settled = None not in last.predictions
-                revisions[name] = Revision(outcome="unchanged", definition=old, rouge=1.0, converged=settled)
+                revisions[name] = self._unrevised(name, last)
                 continue
             text, picks = next(replies), next(replies)
             examples = old.examples if picks.error else calls[name][1].module.chosen(picks.outputs["examples"])
@@ -128,71 +103,67 @@ class Steps:
                 definition=new,
                 rouge=rouge,
                 converged=not error and rouge > threshold,
-                mistakes=result.mistakes,
+                mistakes=verdicts[name].mistakes,
                 analysis=text.outputs.get("analysis", ""),
                 error=error,
             )
         return revisions
 
-    def revise_calls(self, definitions: Definitions, name: str, results: Results, *, attempt: int) -> tuple[Call, Call]:
+    def revise_calls(
+        self, definitions: Definitions, name: str, verdicts: Verdicts, *, attempt: int
+    ) -> tuple[Call, Call]:
         """The definition reflector's call and the example reflector's."""
-        inputs = self.reflection_inputs(definitions, name, results)
+        preset = self.course.preset
+        inputs = self.reflection_inputs(definitions, verdicts)
         current = definitions[name].examples
         shown = {case.question for case in current}
-        offered = results.missed + results.false_alarms + (results.passed if self.preset.contrast else [])
+        offered = verdicts.missed + verdicts.false_alarms + (verdicts.passed if preset.contrast else [])
         candidates = [*current, *(case for case in offered if case.question not in shown)]
-        numbered = prompts.render_groups({prompts.CURRENT: current, **results.groups()}, candidates)
-        if self.preset.max_examples:
-            numbered += f"\n\n{prompts.render_limit(self.preset.max_examples)}"
+        numbered = prompts.render_groups({prompts.CURRENT: current, **verdicts.groups()}, candidates)
+        if preset.max_examples:
+            numbered += f"\n\n{prompts.render_limit(preset.max_examples)}"
         return (
-            self.reflect(DefinitionReflector(), inputs, attempt),
-            self.reflect(ExampleReflector(candidates), inputs | {"results": numbered}, attempt),
+            self.reflect(DefinitionReflector(), name, inputs, attempt),
+            self.reflect(ExampleReflector(candidates), name, inputs | {"results": numbered}, attempt),
         )
 
-    def reflection_inputs(self, definitions: Definitions, name: str, results: Results) -> dict[str, str]:
-        return {
-            "guide": render_guide(self.classifier.taxonomy, definitions),
-            "error_type": render_type(self.classifier.taxonomy[name]),
-            "results": prompts.render_groups(results.groups()),
-        }
+    def reflection_inputs(self, definitions: Definitions, verdicts: Verdicts) -> dict[str, str]:
+        return {"guide": self.course.student.render(definitions), "results": prompts.render_groups(verdicts.groups())}
 
-    def reflect(self, module: Predictor, inputs: dict[str, str], attempt: int = 0) -> Call:
-        module.lm = self.reflection_lm or self.classifier.labellers[0].lm
-        return Call(module, inputs, attempt)
+    def reflect(self, module: Predictor, name: str, inputs: dict[str, str], attempt: int = 0) -> Call:
+        """A call about one type. Only a `Classifier`'s types are called errors."""
+        student, key = self.course.student, "error_type"
+        if not student.output.taxonomy:
+            module.signature, key = prompts.for_any_subject(module.signature), "type_name"
+        return self.course.reflect(module, inputs | {key: student.title(name)}, attempt)
+
+    def _unrevised(self, name: str, last: Round) -> Revision:
+        """Having no mistake proves nothing while rows are unjudged, or when no row has the type."""
+        definition = last.definitions[name]
+        if not any(name in row.labels for row in self.rows):
+            return Revision(outcome="untested", definition=definition)
+        return Revision(outcome="unchanged", definition=definition, rouge=1.0, converged=None not in last.predictions)
 
     def _draft_call(self, name: str) -> Call:
-        taxonomy = self.classifier.taxonomy
-        inputs = {"error_type": render_type(taxonomy[name])}
-        if not self.preset.contrast:
-            inputs |= {"subject": taxonomy.subject, "texts": prompts.render_texts(self.data.demonstrations(name))}
-            return self.reflect(DefinitionWriter(), inputs)
+        student, data = self.course.student, self.course.data
+        if not self.course.preset.contrast:
+            inputs = {"subject": student.subject, "texts": prompts.render_texts(data.demonstrations(name))}
+            return self.reflect(DefinitionWriter(), name, inputs)
         cases = [
             row.as_case(name).model_copy(update={"note": prompts.render_labels([t for t in row.labels if t != name])})
-            for row in self.data.demos + self.data.reflection
+            for row in data.training
         ]
         groups: dict[str, Sequence[Case]] = {
             prompts.WITH_TYPE: [case for case in cases if case.applies],
             prompts.WITHOUT_TYPE: [case for case in cases if not case.applies],
         }
-        inputs |= {"guide": render_guide(taxonomy, self.classifier.definitions), "texts": prompts.render_groups(groups)}
-        return self.reflect(DefinitionWriter(contrast=True), inputs)
-
-    def _classifier(self, definitions: Definitions, without: Sequence[str] = ()) -> Classifier:
-        classifier: Classifier = self.classifier.deepcopy()
-        for copy, original in zip(classifier.labellers, self.classifier.labellers, strict=True):
-            copy.lm = original.lm
-        classifier.define(
-            {
-                name: Definition(text=old.text, examples=tuple(c for c in old.examples if c.question not in without))
-                for name, old in definitions.items()
-            }
-        )
-        return classifier
+        inputs = {"guide": student.render(student.definitions), "texts": prompts.render_groups(groups)}
+        return self.reflect(DefinitionWriter(contrast=True), name, inputs)
 
     def _within_limit(self, examples: tuple[Case, ...], old: Definition) -> tuple[Case, ...]:
         """Past the limit the older examples go first: the new ones answer this round's mistakes."""
-        if not self.preset.max_examples:
+        if not (limit := self.course.preset.max_examples):
             return examples
         known = {case.question for case in old.examples}
-        kept = sorted(examples, key=lambda case: case.question in known)[: self.preset.max_examples]
+        kept = sorted(examples, key=lambda case: case.question in known)[:limit]
         return tuple(case for case in examples if case in kept)

@@ -90,14 +90,18 @@ class Student:
         part, sections = self.part_of(program), ""
         if isinstance(part, Classifier):
             quoted = {row.question for row in hidden}
-            part.define({name: without(each, quoted) for name, each in {**part.definitions, **guide.definitions}.items()})
+            part.define(
+                {name: without(each, quoted) for name, each in {**part.definitions, **guide.definitions}.items()}
+            )
         else:
             sections = guiding.render_sections(guide.definitions)
         examples = [guiding.render_example(row.quoted, row.labels) for row in guide.examples]
         heading = "types" if isinstance(part, Classifier) else self.output.name
         replaced = [*hidden, *guide.demos]
         for predictor in all_predictors(part).values():
-            instructions = guiding.add_guide(predictor.signature.instructions, heading, guide.advice, sections, examples)
+            instructions = guiding.add_guide(
+                predictor.signature.instructions, heading, guide.advice, sections, examples
+            )
             if instructions != predictor.signature.instructions:
                 predictor.signature = predictor.signature.with_instructions(instructions)
             predictor.demos = _demos_without(predictor, replaced) + [self._demo(predictor, row) for row in guide.demos]
@@ -105,6 +109,12 @@ class Student:
             # DSPy leaves a module with this mark out of `save`, and its optimizers refuse or skip it.
             if any(part is inner for inner in find_modules(module, dspy.Module).values()):
                 module._compiled = False
+        return program
+
+    def finished(self, guide: Guide | None, provenance: dict[str, Any]) -> Any:
+        """The copy to hand back. A `Classifier` carries its own provenance, whatever module it is in."""
+        program = self.taught(guide) if guide else self.copy()
+        (self.part_of(program) if self.output.taxonomy else program).provenance = provenance
         return program
 
     def _demo(self, predictor: Any, row: Labelled) -> dspy.Example:
@@ -198,7 +208,7 @@ def _label_column(output: LabelField, examples: Sequence[dspy.Example]) -> str:
 
     def holds_labels(column: str) -> bool:
         try:
-            return any([output.read(example.get(column)) for example in examples])
+            return sum(len(output.read(example.get(column))) for example in examples) > 0
         except InputError:
             return False
 

@@ -75,7 +75,9 @@ class TrainingData:
         """The same rows, with the demonstration set taken out of the reflection set if none was given."""
         demos = self.demos or _pick_demos(self.reflection, names)
         taken = set(demos)
-        return TrainingData(demos, [row for row in self.reflection if row not in taken], self.validation, self.keep_right)
+        return TrainingData(
+            demos, [row for row in self.reflection if row not in taken], self.validation, self.keep_right
+        )
 
 
 def gather(splits: Mapping[str, list[Labelled]], names: Sequence[str], *, strict: bool) -> TrainingData:
