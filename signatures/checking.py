@@ -23,9 +23,10 @@ Rules:
 - Use common knowledge (7 days a week, buses are rounded up) and the usual textbook assumptions, but invent no \
 number. A quantity that is left open gets a variable and no value.
 - A letter is `given` if the answer is to be written in terms of it, but not if it is to be found.
-- Write one [[answer]] for each thing that is asked, and none if nothing is. If the answer is a name, or yes or no, \
-ask for the number that decides it.
-- Answer in the unit that the question names, and a percentage in percent.
+- State what the story implies, too: a part is at most its whole, and what is used is at most what there is.
+- Name each thing that is asked in [[answer]], in the order asked, and write none if nothing is. If the answer is a \
+name, or yes or no, ask for the number that decides it.
+- Answer in the unit that the question names, and a percentage in percent. Round only if the question says to.
 
 Example: "A 2 m ribbon is cut into 8 equal pieces. How long is each, in cm?" becomes
 Ribbon in cm [[var r: amount]] [[eq r = 2 * 100]]. Pieces [[var n: count]] [[eq n = 8]]. \
@@ -61,12 +62,15 @@ class Examine(dspy.Signature):
     unclear: str = dspy.OutputField(desc="the words that have several readings, copied; usually empty", default="")
     reading: str = dspy.OutputField(desc="the most natural reading of those words; empty if there are none", default="")
     formalization: str = dspy.OutputField(desc="the problem restated in the notation")
-    other_readings: list[Reading] = dspy.OutputField(desc="the other fair readings; usually no items", default=[])
+    other_readings: list[Reading] = dspy.OutputField(desc="the other fair readings; usually none: write []", default=[])
     unit: str = dspy.OutputField(
-        desc="the answer's unit in the language of the problem, such as km/h, dollars or %; empty for a plain number",
+        desc="the answer's unit of measure in the language of the problem, such as km/h, dollars or %; empty for a "
+        "count of people or things, a time of day or a plain number",
         default="",
     )
-    unit_named: str = dspy.OutputField(desc="yes or no: does the question say which unit to answer in?", default="yes")
+    unit_named: str = dspy.OutputField(
+        desc="no if there is a unit and the question does not say which to answer in, else yes", default="yes"
+    )
 
 
 Reexamine = Examine.prepend(
@@ -76,7 +80,7 @@ Reexamine = Examine.prepend(
 )
 
 
-class Verdict(BaseModel):
+class Verdict(BaseModel):  # its name is part of the prompt that exported checkers send
     claim: int
     reason: str
     holds: bool
@@ -93,16 +97,20 @@ Evidence holds only if the fault is in the problem itself, and a teacher would h
 - It does not hold if the formalization dropped, invented or misread a fact, missed common knowledge or a usual \
 textbook assumption, or demanded a whole number where an average, a rate or a rounded result is natural.
 - Readings hold if a careful student could defend each from the text, even if one is likelier. They do not hold if the \
-wording, the context or the standard meaning of a term rules out all but one, or if a reading is far-fetched.
-- A missing unit holds if the guide below counts it as a fault here.
-- A key is wrong only if you work the problem and get the solver's answer, and the key is neither that answer in \
-another unit or form nor the answer to another part of the question.
+wording, the context or the standard meaning of a term rules out all but one, or if a reading is far-fetched. Where \
+the guide below is stricter, as on a calculation that the order of operations would settle, go by the guide.
+- A missing unit holds if the guide counts it as a fault here.
+- AnswerKey is the type of a key that is not the problem's answer. It holds only if you work the problem and get the \
+solver's answer, and the key is neither that answer in another unit or form nor the answer to another part of the \
+question. A key that fits another fair reading is not wrong: it shows that the readings hold.
+- Judge evidence by what it shows, not by the type that it is filed under. A conflict or an impossible value is a \
+fault even when the nearest type is defined by wording: then let your reason say what cannot be.
 
-A label comes from a classifier that follows the guide below.
-- It holds if the problem has that fault or one like it. One clean answer does not excuse an absurd or contradictory \
-statement that the formalization passed over, or a gap that it filled with a guess.
-- Reject it only if you are sure that the problem is fine as written. Readings with equal answers are no fault.
-- A label marked "settled" always holds: find what the guide objects to.
+A label comes from a classifier that follows the guide.
+- It holds if the problem has that fault or one like it, as the guide defines it. The guide is this team's rule, even \
+where you would draw the line elsewhere. One clean answer does not excuse an absurd or contradictory statement that \
+the formalization passed over, or a gap that it filled with a guess.
+- Reject it only if you are sure that the guide's definition does not fit this problem.
 
 Give one item for each claim:
 - claim: its number.
@@ -146,8 +154,8 @@ def render_work(formalization: str, outcome: Iterable[str], reading: str = "") -
     return "\n".join([*heading, formalization, f"Solver: {' '.join(outcome)}"])
 
 
-def render_label(name: str, *, settled: bool) -> str:
-    return f"Label{' (settled)' if settled else ''}: {name}"
+def render_label(name: str, *, house_rule: bool) -> str:
+    return f"Label{' (a house rule: it holds if the guide says so, even of a solvable problem)' * house_rule}: {name}"
 
 
 def render_evidence(evidence: Evidence, error_types: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ _NO_ANSWER: set[EvidenceKind] = {"conflict", "impossible_value"}
 def denies_one_answer(kind: ErrorType) -> bool:
     """Whether a type claims just that a problem has many answers, or just that it has none.
 
-    A clean solution speaks against such a type. Any other is a matter of wording or house style, which no solver sees.
+    Any other is a matter of wording or house style, which no solver sees.
     """
     kinds = set(kind.evidence)
     return bool(kinds & SOLVER_KINDS) and (kinds <= _MANY_ANSWERS or kinds <= _NO_ANSWER)
@@ -64,41 +64,45 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Claims:
-    """What stands against one problem. The labels are numbered first, then the evidence that some type supports.
+    """What stands against one problem. The labels are numbered first, then the evidence that is open to question.
 
-    `solved` says that a formalization solved cleanly and may therefore overrule a label.
+    `rounded_key` says that strictness alone faults the key, which is the user's rule and not the model's to waive.
     """
 
     question: str
     taxonomy: Taxonomy
     labels: Sequence[str]
     evidence: Sequence[Evidence] = ()
-    solved: bool = False
     unclear: str = ""
+    rounded_key: bool = False
 
     def joined_by(self, examination: Examination, key: str | None) -> "Claims":
         """These labels, and what the examination adds."""
-        # After a retry the verdicts take a fourth call, which must not end in "sound".
-        solved = examination.answer is not None and not examination.retried
-        return replace(self, evidence=gather_evidence(examination, key), solved=solved, unclear=examination.unclear)
+        rounded = bool(key and examination.only_rounds_to(key))
+        return replace(
+            self, evidence=gather_evidence(examination, key), unclear=examination.unclear, rounded_key=rounded
+        )
 
     def __len__(self) -> int:
-        return len(self.labels) + len(self._supported)
+        return len(self.labels) + len(self._contested)
 
     def render(self) -> str:
-        labels = [render_label(label, settled=not self._open_to_doubt(label)) for label in self.labels]
-        return render_claims([*labels, *(render_evidence(piece, self._types(piece)) for piece in self._supported)])
+        labels = (render_label(label, house_rule=not denies_one_answer(self.taxonomy[label])) for label in self.labels)
+        evidence = (render_evidence(piece, self._types(piece)) for piece in self._contested)
+        return render_claims([*labels, *evidence])
 
     def rule(self, verdicts: Iterable[Verdict] = ()) -> Ruling:
-        """A label stands unless it is overruled. Evidence accuses the problem only once a verdict confirms it."""
+        """A label stands unless a verdict rejects it. Evidence accuses the problem only once a verdict confirms it."""
         by_number = {verdict.claim: verdict for verdict in verdicts}
         ruling = Ruling()
-        for number, piece in enumerate(self._supported, len(self.labels) + 1):
+        for number, piece in enumerate(self._contested, len(self.labels) + 1):
             self._rule_on_evidence(ruling, piece, by_number.get(number))
         for number, label in enumerate(self.labels, 1):
             self._rule_on_label(ruling, label, by_number.get(number))
         for piece in self.evidence:
-            if not self._types(piece) and piece.kind != "units":  # an unnamed unit is a fault only by house rule
+            if piece.kind == "answer_key" and self.rounded_key:
+                ruling.findings.append(self._finding(ANSWER_KEY, None, piece))
+            elif not self._types(piece) and piece.kind != "units":  # an unnamed unit is a fault only by house rule
                 ruling.worth_a_look.append(self._finding(piece.kind, None, piece))
                 ruling.unweighed.append(piece)
                 ruling.ambiguous |= piece.kind == "readings"
@@ -120,22 +124,26 @@ class Claims:
     def _rule_on_label(self, ruling: Ruling, label: str, verdict: Verdict | None) -> None:
         if label in ruling.error_types:
             return
-        if verdict is None or verdict.holds:
-            ruling.findings.append(self._finding(label, verdict))
-        elif self._open_to_doubt(label):
-            ruling.worth_a_look.append(self._finding(label, verdict))
-        else:
-            ruling.findings.append(self._finding(label, None))  # the verdict's reason argues the other side
+        shown = next((piece for piece in self.evidence if self._illustrates(piece, label)), None)
+        stands = verdict is None or verdict.holds
+        (ruling.findings if stands else ruling.worth_a_look).append(self._finding(label, verdict, shown))
 
     @property
-    def _supported(self) -> list[Evidence]:
-        return [piece for piece in self.evidence if self._types(piece)]
+    def _contested(self) -> list[Evidence]:
+        return [
+            piece
+            for piece in self.evidence
+            if self._types(piece)
+            and not (piece.kind == "answer_key" and self.rounded_key)
+            and not any(self._illustrates(piece, label) for label in self.labels)
+        ]
+
+    def _illustrates(self, evidence: Evidence, label: str) -> bool:
+        """An answer in two units shows what a label means, but is no second claim."""
+        return evidence.kind == "units" and label in self._types(evidence)
 
     def _types(self, evidence: Evidence) -> list[str]:
         return [ANSWER_KEY] if evidence.kind == "answer_key" else self.taxonomy.supported_by(evidence.kind)
-
-    def _open_to_doubt(self, label: str) -> bool:
-        return self.solved and denies_one_answer(self.taxonomy[label])
 
     def _can_establish(self, evidence: Evidence, name: str) -> bool:
         """A model that is asked for other readings finds some. Alone they show many answers, never poor wording."""
@@ -155,15 +163,14 @@ class Claims:
             quote = quote or locate_quote(self.unclear, self.question)
         reason = " ".join(verdict.reason.split()) if verdict else ""
         if not reason:
-            reason = self._meaning(name) if evidence is None or name in self.labels else evidence.summary
+            reason = evidence.summary if evidence else self._meaning(name)
         return Finding(
             error_type=name, quote=quote, reason=reason, evidence=evidence, severity=self._severity(name, evidence)
         )
 
     def _severity(self, name: str, evidence: Evidence | None) -> Severity:
-        if evidence and evidence.severity == "unsound":
-            return "unsound"
-        return self.taxonomy[name].severity
+        """A fault of wording is one of style, until the solver shows that it costs the problem its one answer."""
+        return "unsound" if evidence and evidence.severity == "unsound" else self.taxonomy[name].severity
 
     def _meaning(self, name: str) -> str:
         kind = self.taxonomy[name]

@@ -1,13 +1,16 @@
 """The checker and the corrector, on scripted replies and the real solver."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 from scripted import Fault, xml
 
-from wellposed import ModelError
+from wellposed import Finding, ModelError, load
 from wellposed.programs import Checker, Classifier, Corrector
 from wellposed.programs.checking.quotes import locate_quote
+from wellposed.programs.checking.released import earlier_fingerprint
 
 PRICE = "A coat costs $200. It is cut by 10%, then by 5%. What is the price now?"
 ON_NEW = "[[var p: amount]] [[eq p = 200 * 90% * 95%]] [[answer p]]"
@@ -97,10 +100,31 @@ def test_rejected_evidence_is_only_worth_a_look(model):
     assert "Apples eaten".lower() in result.worth_a_look[0].evidence.summary.lower()
 
 
-def test_a_clean_solution_can_overrule_a_label_but_not_a_house_rule(model):
-    overruled = check(model.knows("One?", FOUR, ["Missing"], holds=False), "mathclean")
-    assert (overruled.status, [doubt.error_type for doubt in overruled.worth_a_look]) == ("sound", ["Missing"])
-    assert check(model.knows("Two?", FOUR, ["Rel"], holds=False)).error_types == ["Rel"]
+@pytest.mark.parametrize(("taxonomy", "label"), [("mathclean", "Missing"), ("matherror", "Rel")])
+def test_a_label_that_the_model_sees_is_wrong_is_only_worth_a_look(model, taxonomy, label):
+    overruled = check(model.knows("One?", FOUR, [label], holds=False), taxonomy)
+    assert (overruled.status, [doubt.error_type for doubt in overruled.worth_a_look]) == ("sound", [label])
+    assert check(model.knows("Two?", FOUR, [label]), taxonomy).error_types == [label]
+
+
+@pytest.mark.parametrize(
+    ("label", "examined", "severity"),
+    [("Informal", FOUR, "style"), ("Informal", GAP, "unsound"), ("Unit", FOUR, "style"), ("INTPN", FOUR, "unsound")],
+)
+def test_a_fault_of_wording_is_style_until_the_solver_shows_more(model, label, examined, severity):
+    assert [finding.severity for finding in check(model.knows("How many?", examined, [label])).findings] == [severity]
+
+
+def test_a_finding_that_was_saved_without_a_severity_gets_one():
+    proof = {"kind": "conflict", "summary": ""}
+    saved = [{"error_type": "Informal"}, {"error_type": "Informal", "evidence": proof}, {"error_type": "Missing"}]
+    assert [Finding.model_validate(each).severity for each in saved] == ["style", "unsound", "unsound"]
+
+
+def test_an_answer_in_two_units_illustrates_its_label_and_is_no_second_claim(model, server):
+    result = check(model.knows("How heavy?", {"formalization": FOUR, "unit": "kg", "unit_named": "no"}, ["Unit"]))
+    assert [witnesses(finding) for finding in result.findings] == [[("kg", "4"), ("g", "4000")]]
+    assert "Evidence of" not in server.requests[-1]["messages"][-1]["content"]
 
 
 def test_a_problem_in_letters_is_sound(model):
@@ -138,6 +162,45 @@ def test_a_key_that_disagrees_is_reported(model, server, key, wrong):
     result = check(model.knows("What share?", "[[answer 2/3]]"), answer=key)
     assert result.error_types == ["AnswerKey"] * wrong
     assert key not in str(server.requests[:2])
+
+
+@pytest.mark.parametrize(
+    ("examined", "key", "holds", "status"),
+    [
+        (FOUR, None, True, "absent"),
+        (FOUR, "4", True, "agrees"),
+        (TWO_READINGS, "170", True, "agrees"),
+        (FOUR, "5", True, "disagrees"),
+        (FOUR, "5", False, "unchecked"),
+        (FOUR, "see page 3", True, "unchecked"),
+        (GAP, "4", False, "unchecked"),
+    ],
+)
+def test_every_result_says_what_became_of_the_key(model, examined, key, holds, status):
+    assert check(model.knows(PRICE, examined, holds=holds), answer=key).key_status == status
+
+
+def test_strict_keys_refuse_rounding_whatever_the_model_thinks(model):
+    question = model.knows("How far?", "[[answer 17.6]]", holds=False)
+    strict = Checker(Classifier("umwp"), strict_keys=True)(question=question, answer="18")
+    assert (check(question, answer="18").status, strict.error_types) == ("sound", ["AnswerKey"])
+
+
+def test_a_checker_exported_by_the_first_release_still_runs_with_its_own_prompts(model, server):
+    saved = Path(__file__).parents[2] / "formats" / "v1" / "corrector.json"
+    checker = load(saved).checker
+    result = checker(question=model.knows("How many?", FOUR), answer="5")
+    assert (result.status, json.loads(result.to_json())["findings"][0]["severity"]) == ("flagged", "unsound")
+    assert 'marked "settled"' in server.requests[-1]["messages"][0]["content"]
+
+
+def test_the_stock_checkers_know_their_fingerprints_in_the_first_release():
+    programs = [Checker(), Corrector(), Checker(Classifier("umwp"), evidence=False)]
+    assert [earlier_fingerprint(program)[:12] for program in programs] == [
+        "8e5e8e492865",
+        "c5b811731932",
+        "a59ff0fd61e9",
+    ]
 
 
 def test_a_key_that_cannot_be_read_is_said_to_be_unchecked(model):
