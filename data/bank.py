@@ -1,24 +1,30 @@
 """A bank of problems, read as a stream of rows from any source."""
 
+import gzip
 import hashlib
 import json
-import re
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from wellposed.data.readers.cells import as_json, as_text, is_blank
-from wellposed.data.readers.columns import assign_roles
-from wellposed.data.readers.sources import Options, Source, read_table
-from wellposed.data.readers.tables import Table
+from wellposed.data.layouts.fields import Fields
+from wellposed.data.layouts.finding import find_layout, find_set
+from wellposed.data.layouts.notices import describe, doubts
+from wellposed.data.readers.cells import as_json, as_text, is_blank, printed_list
+from wellposed.data.readers.columns import NAMES
+from wellposed.data.readers.contents import Changes, Contents, Record, Spool, changed
+from wellposed.data.readers.sources import Options, Source, read_source, suffix_of
 from wellposed.errors import InputError
+from wellposed.files import StrPath, replacing
 from wellposed.taxonomy import Taxonomy, split_labels
 
 MAX_QUESTION_CHARS = 20_000
 """A longer question is refused. The longest in the five benchmarks has under 2,000 characters."""
 
-_PRINTED_LIST = re.compile(r"""\[(\s*("[^"]*"|'[^']*')\s*,?)+\s*\]""")  # as pandas writes a list to CSV
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -40,35 +46,59 @@ class Row:
     refusal: str | None = None
 
 
+class Edit(NamedTuple):
+    """A new question or key for one row of a copy. None leaves it as it is."""
+
+    question: str | None = None
+    answer: str | None = None
+
+
 class Bank:
     """Rows that can be iterated any number of times. Make one with `open_bank`.
 
     `roles` maps each field of a row to the user's column that fills it, and `path` is the file, if there is one.
-    `notes` say what the reader decided for itself, such as an encoding, and are meant to be shown.
+    `summary` says which columns became the question and the key. `notes` say what the reader decided for itself, such
+    as an encoding, and what it left unused. Both are meant to be shown.
     """
 
-    def __init__(self, table: Table, column: str | None = None, taxonomy: Taxonomy | None = None) -> None:
+    def __init__(
+        self,
+        table: Contents,
+        column: str | None = None,
+        taxonomy: Taxonomy | None = None,
+        *,
+        answer_column: str | None = None,
+        limit: int | None = None,
+    ) -> None:
         if not table.columns:
             raise InputError(f"{table.name}: there are no problems in it")
-        self._table, self._taxonomy = table, taxonomy
-        self.name, self.columns, self.notes, self.path = table.name, table.columns, table.notes, table.path
-        self.roles = assign_roles(table.columns, column, table.name)
-        self.question_column = self.roles["question"]
-        self._extra_columns = [
-            name for name in table.columns if name not in (self.roles.get("id"), self.question_column)
-        ]
+        if limit is not None and limit < 1:
+            raise InputError(f"limit must be at least 1, not {limit}")
+        self._contents, self._taxonomy, self._limit = table, taxonomy, limit
+        self._column, self._answer_column = column, answer_column
+        self.name, self.columns, self.path = table.name, table.columns, table.path
+        fields = Fields(table)
+        known = table.guessed or find_set(fields)
+        self._layout, certain = find_layout(fields, known, column, answer_column)
+        self.summary = f"{self.name}: {describe(self._layout, fields)}"
+        self.notes = (
+            *table.notes,
+            *(f"{self.name}: {n}" for n in doubts(self._layout, fields, known, certain=certain)),
+        )
+        self.question_column = self._layout.main.name
+        self.roles = self._roles(fields, known)
+        # A chat holds more than the question, so it is passed on whole.
+        taken = (self.roles.get("id"), None if self._layout.chat else self.question_column)
+        self._extra_columns = [name for name in table.columns if name not in taken]
 
     def __iter__(self) -> Iterator[Row]:
-        index = 0
-        for where, cells in self._table.records():
-            if self._table.keeps_empty or not all(map(is_blank, cells.values())):
-                place = f"{self.name}, {where}"
-                try:
-                    row = self._row(index, place, cells)
-                except InputError as error:
-                    raise InputError(f"{place}: {error}") from None
-                yield row
-                index += 1
+        for index, (where, cells) in enumerate(self._records()):
+            place = f"{self.name}, {where}"
+            try:
+                row = self._row(index, place, cells)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+            yield row
 
     def validate(self) -> int:
         """Read every row, so that a fault is an `InputError` now and not halfway through a run. Give their number."""
@@ -78,6 +108,66 @@ class Bank:
     def fingerprint(self) -> str:
         """A hash of the rows. Renaming the file, or saving it again unchanged, keeps it."""
         return self._survey[1]
+
+    def check_copy(self, path: StrPath) -> None:
+        """Refuse a path that `write_copy` would refuse: the bank's own, or one that names another format."""
+        target, suffixes = Path(path).expanduser(), self._contents.suffixes
+        if self.path and target.exists() and target.samefile(self.path):
+            raise InputError(f"{path} is the input, which is never overwritten: name another output file")
+        if suffix_of(target.name) not in suffixes:
+            raise InputError(f"{path}: a copy keeps the format of {self.name}, so end its name with {suffixes[-1]}")
+
+    def write_copy(
+        self, path: StrPath, *, keep: Container[int] | None = None, edits: Mapping[int, Edit] | None = None
+    ) -> None:
+        """Write the bank again in its own format, with the same columns, types, nesting and order.
+
+        `keep` and `edits` go by `Row.index`; without `keep` every row is kept. A name that ends in `.gz` is compressed.
+        """
+        self.check_copy(path)
+        plan: dict[str, Changes | None] = {}
+        if keep is not None:
+            plan = dict.fromkeys(where for where, _ in self._contents.records())
+        for index, (where, cells) in enumerate(self._records()):
+            if keep is None or index in keep:
+                plan.pop(where, None)
+                if edits and index in edits:
+                    plan[where] = self._changes(where, cells, edits[index])
+        assert self._contents.copy is not None
+        with replacing(target := Path(path).expanduser()) as scratch:
+            if target.suffix.lower() != ".gz":
+                self._contents.copy(scratch, plan)
+                return
+            self._contents.copy((spool := Spool()).path, plan)
+            with spool.path.open("rb") as plain, scratch.open("wb") as file, gzip.GzipFile("", "wb", 6, file) as packed:
+                shutil.copyfileobj(plain, packed)
+
+    def _changes(self, where: str, cells: Mapping[str, Any], edit: Edit) -> Changes:
+        changes: dict[Any, Any] = {}
+        try:
+            if edit.question is not None:
+                changes |= self._layout.with_question(cells, edit.question)
+            if edit.answer is not None:  # a chat holds both, so the second edit builds on the first
+                changes |= self._layout.with_key(changed(cells, changes), edit.answer)
+        except InputError as error:
+            raise InputError(f"{self.name}, {where}: {error}") from None
+        return changes
+
+    def _records(self) -> Iterator[Record]:
+        records = self._contents.records()
+        if not self._contents.keeps_empty:
+            records = (record for record in records if not all(map(is_blank, record[1].values())))
+        return islice(records, self._limit)
+
+    def _roles(self, fields: Fields, known: Mapping[str, Any]) -> dict[str, str]:
+        roles = {"question": self.question_column}
+        if self._layout.keys:
+            roles["answer"] = self._layout.keys[0].field.name
+        for role in ("id", "error_types", "correction"):
+            named = fields.named([*NAMES[role], *known.get(role, [])], objects=True)
+            if found := [one.name for one in named if one.name in self.columns and one.name not in roles.values()]:
+                roles[role] = found[0]
+        return roles
 
     @cached_property
     def _survey(self) -> tuple[int, str]:
@@ -95,9 +185,7 @@ class Bank:
 
     def _row(self, index: int, place: str, cells: Mapping[str, Any]) -> Row:
         fields = {role: cells.get(name) for role, name in self.roles.items()}
-        if not isinstance(fields["question"], str) and isinstance(as_json(fields["question"]), list | dict):
-            raise InputError(f"{self.question_column!r} holds a list or an object, not text; see --column")
-        question = as_text(fields["question"]).replace("\xa0", " ")  # as in text that is copied from a web page
+        question = self._layout.question(cells)
         return Row(
             index=index,
             place=place,
@@ -105,7 +193,7 @@ class Bank:
             question=question,
             error_types=self._labels(fields["error_types"]) if "error_types" in fields else None,
             correction=as_text(fields.get("correction")) or None,
-            answer=as_text(fields.get("answer")) or None,
+            answer=self._layout.key(cells, question),
             extra={name: as_json(cells.get(name)) for name in self._extra_columns},
             refusal=_refusal(question),
         )
@@ -113,8 +201,8 @@ class Bank:
     def _labels(self, cell: Any) -> list[str]:
         value = cell if isinstance(cell, str) else as_json(cell)
         parts = [as_text(part) for part in value] if isinstance(value, list) else [as_text(cell)]
-        if len(parts) == 1 and _PRINTED_LIST.fullmatch(parts[0]):
-            parts = [quoted[1:-1] for quoted in re.findall(r""""[^"]*"|'[^']*'""", parts[0])]
+        if len(parts) == 1:
+            parts = printed_list(parts[0]) or parts
         if self._taxonomy is None:
             return list(dict.fromkeys(label for part in parts for label in split_labels(part)))
         return self._taxonomy.normalise(parts)
@@ -135,14 +223,25 @@ def open_bank(
     taxonomy: Taxonomy | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    answer_column: str | None = None,
+    limit: int | None = None,
 ) -> Bank:
-    """Open a file, "-" for standard input, an iterable of problems, a DataFrame or a Hugging Face dataset.
+    """Open a file, "-" for standard input, an hf:// address, an iterable of problems, a DataFrame or a dataset.
 
-    `column`, `encoding` and `sheet` are needed only when an `InputError` asks for them. With a `taxonomy`, labels
-    get their canonical names and an unknown one is an error.
+    `column` and `answer_column` name the question and the key where the layout is not a known one. Each may be a dotted
+    path, and `column` may join several with "+". `encoding` and `sheet` are needed only when an `InputError` asks for
+    them. With a `taxonomy`, labels get their canonical names and an unknown one is an error. `limit` keeps only the
+    first rows.
     """
     if not isinstance(source, Bank):
-        return Bank(read_table(source, Options(column, encoding, sheet)), column, taxonomy)
-    if column is None and taxonomy is None:
+        contents = read_source(source, Options(column, encoding, sheet))
+        return Bank(contents, column, taxonomy, answer_column=answer_column, limit=limit)
+    if (column, taxonomy, answer_column, limit) == (None, None, None, None):
         return source
-    return Bank(source._table, column or source.question_column, taxonomy or source._taxonomy)
+    return Bank(
+        source._contents,
+        column or source._column,
+        taxonomy or source._taxonomy,
+        answer_column=answer_column or source._answer_column,
+        limit=source._limit if limit is None else limit,
+    )

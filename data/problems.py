@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from wellposed.data.bank import Bank, Row, open_bank
+from wellposed.data.readers.columns import fold, role_of
 from wellposed.data.readers.sources import Source
 from wellposed.errors import InputError
 from wellposed.taxonomy import Taxonomy
 
 if TYPE_CHECKING:
     import dspy
+
+logger = logging.getLogger(__name__)
 
 
 def read_problems(
@@ -21,19 +25,44 @@ def read_problems(
     taxonomy: Taxonomy | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    answer_column: str | None = None,
+    limit: int | None = None,
 ) -> list[dspy.Example]:
-    """Read all of what `open_bank` opens. A row that it would refuse is an `InputError` here."""
-    bank = open_bank(source, column=column, taxonomy=taxonomy, encoding=encoding, sheet=sheet)
-    bank.validate()
-    return [make_problem(_fields(row, bank), row.place) for row in bank]
+    """Read all of what `open_bank` opens, as `labelled_rows` gives it."""
+    bank = open_bank(
+        source,
+        column=column,
+        taxonomy=taxonomy,
+        encoding=encoding,
+        sheet=sheet,
+        answer_column=answer_column,
+        limit=limit,
+    )
+    return [make_problem(_fields(row, bank), row.place) for row in labelled_rows(bank)]
+
+
+def labelled_rows(bank: Bank) -> list[Row]:
+    """The rows to learn from or to score on. One that a run would refuse is an `InputError` here.
+
+    An unjudged row of an earlier run's output has no labels, and must not pass for sound: it is left out with a notice.
+    """
+    total = bank.validate()
+    status = next((name for name in bank.columns if fold(name) == "status"), "")
+    rows = [row for row in bank if str(row.extra.get(status)).strip().lower() != "unjudged" or row.error_types]
+    if not rows:
+        raise InputError(f"{bank.name}: every row is unjudged, so it has no labels; finish the run that wrote it")
+    if left_out := total - len(rows):
+        logger.warning(f"{bank.name}: left out {left_out:,} unjudged row{'s' * (left_out > 1)}, with no labels")
+    if refused := next((row for row in rows if row.refusal), None):
+        raise InputError(f"{refused.place}: {refused.refusal}")
+    return rows
 
 
 def _fields(row: Row, bank: Bank) -> dict[str, Any]:
-    if row.refusal:
-        raise InputError(f"{row.place}: {row.refusal}")
     optional = {"error_types": row.error_types, "correction": row.correction, "answer": row.answer}
     fields = {"id": row.id, "question": row.question} | {k: v for k, v in optional.items() if v is not None}
-    taken = {*fields, *bank.roles.values()}
+    # A column such as `solution` or `target` holds more than the key, or serves another purpose too, so it stays.
+    taken = {*fields, *(name for role, name in bank.roles.items() if role != "answer" or role_of(name, None))}
     return fields | {name: value for name, value in row.extra.items() if name not in taken}
 
 

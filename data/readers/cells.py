@@ -3,12 +3,18 @@
 import base64
 import datetime
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from wellposed.data.readers.limits import MAX_NESTING, TOO_DEEP
 from wellposed.errors import InputError
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_PRINTED_LIST = re.compile(rf"\[(\s*({_QUOTED.pattern})\s*,?)++\s*\]")
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,18 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def as_json(value: Any) -> Any:
+def is_number(text: str) -> bool:
+    """Whether text is a number as JSON would write it."""
+    return bool(_NUMBER.fullmatch(text))
+
+
+def printed_list(text: str) -> list[str]:
+    """The items of a list of strings that was saved as text, as pandas saves one to CSV. Empty for other text."""
+    quoted = _QUOTED.findall(text) if _PRINTED_LIST.fullmatch(text) else []
+    return [re.sub(r"""\\(["'\\])""", r"\1", item[1:-1]) for item in quoted]
+
+
+def as_json(value: Any, depth: int = 1) -> Any:
     """The value in JSON's types. Every kind of missing value becomes None."""
     match value:
         case None | str() | bool() | int():
@@ -42,10 +59,12 @@ def as_json(value: Any) -> Any:
             return value.value
         case Broken():
             return value.shown
+        case Mapping() | list() | tuple() if depth >= MAX_NESTING:
+            raise InputError(TOO_DEEP)
         case Mapping():
-            return {str(key): as_json(item) for key, item in value.items()}
+            return {str(key): as_json(item, depth + 1) for key, item in value.items()}
         case list() | tuple():
-            return [as_json(item) for item in value]
+            return [as_json(item, depth + 1) for item in value]
         case set() | frozenset():
             return sorted(map(as_json, value), key=str)
         case bytes():

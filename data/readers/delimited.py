@@ -1,86 +1,155 @@
-"""Reading CSV and TSV files."""
+"""Reading and copying CSV and TSV files."""
 
 import csv
+import io
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
+from pathlib import Path
 
+from wellposed.data.readers.cells import is_number
 from wellposed.data.readers.columns import no_question_column
-from wellposed.data.readers.decoding import TextFile
-from wellposed.data.readers.grids import HEADER_ROWS, Header, Line, find_header, grid_table, names_in
-from wellposed.data.readers.tables import Table
+from wellposed.data.readers.contents import Changes, Contents, Plan
+from wellposed.data.readers.grids import HEADER_ROWS, HeaderRow, Line, find_header, grid_contents, names_in
+from wellposed.data.readers.headerless import guess_header
+from wellposed.data.readers.limits import MAX_COLUMNS, MAX_LINE_CHARS, TOO_LONG, check_width
+from wellposed.data.readers.text_files import TextFile
 from wellposed.errors import InputError
+from wellposed.text import starts_like_formula
 
 _DELIMITERS = ",\t;|，"
 _UNSPLIT = "\0"  # in no text file, so each line is one cell
-_MAX_CELL_CHARS = 1 << 26
 
 
-def read_delimited(file: TextFile, column: str | None) -> Table:
-    found = find_layout(file, column)
+class _QuoteError(InputError):
+    """The quotes are out of balance, which may only mean that the delimiter is another."""
+
+
+def read_delimited(file: TextFile, column: str | None) -> Contents:
+    found = _find_header(file, column) or _guess_header(file, column, "\t,;|" + _UNSPLIT)
     if found is None:
         raise _explain(file, column)
     header, delimiter = found
     if len(header.names) == 1:  # nothing to separate, so a comma is part of the question
         delimiter = _UNSPLIT
     quoted = delimiter != "\t" or not _is_bare_tsv(file, header)
-    table = grid_table(file.name, partial(_lines, file, delimiter, quoted=quoted), header, column)
-    return replace(table, notes=file.notes + table.notes)
+
+    def lines() -> Iterator[Line]:
+        for place, cells, _ in _rows(file, delimiter, quoted=quoted):
+            check_width(f"{file.name}, {place}", len(cells))
+            yield place, cells
+
+    def copy(target: Path, plan: Plan, names: list[str]) -> None:
+        def rewrite(text: str, changes: Changes) -> str:
+            cells = next(_reader([text], delimiter, quoted=quoted))
+            cells += [""] * (len(names) - len(cells))
+            for (title,), value in changes.items():
+                cells[names.index(title)] = _inert(str(value))
+            return _joined(cells, delimiter) if quoted else "\t".join(" ".join(cell.split()) for cell in cells)
+
+        file.copy(target, plan, ((place, text) for place, _, text in _rows(file, delimiter, quoted=quoted)), rewrite)
+
+    contents = grid_contents(file.name, lines, header, column, copy=copy)
+    return replace(contents, suffixes=(".tsv" if delimiter == "\t" else ".csv",))
 
 
-def find_layout(file: TextFile, column: str | None) -> tuple[Header, str] | None:
+def has_columns(file: TextFile) -> bool:
+    """A problem may hold the word "question" between commas, so a header must come first or be unmistakable."""
+    if found := _find_header(file, None):
+        header = found[0]
+        return all(len(name) <= 40 for name in header.names) and (header.titles == 0 or header.rank[0] > 1)
+    rows = [names for _, cells in _head(file, "\t") if (names := list(filter(None, names_in(cells))))]
+    return all(len(names) > 1 for names in rows) and _guess_header(file, None, "\t") is not None
+
+
+def _find_header(file: TextFile, column: str | None) -> tuple[HeaderRow, str] | None:
     """The header, and the delimiter that brings it out."""
     headers = [(find_header(_head(file, delimiter), column), delimiter) for delimiter in _DELIMITERS]
     found = [(header, delimiter) for header, delimiter in headers if header]
-    return max(found, key=lambda pair: (pair[0].rank, -pair[0].above, len(pair[0].names)), default=None)
+    return max(found, key=lambda pair: (pair[0].rank, -pair[0].start, len(pair[0].names)), default=None)
 
 
-def _lines(file: TextFile, delimiter: str, *, quoted: bool = True, strict: bool = True) -> Iterator[Line]:
+def _guess_header(file: TextFile, column: str | None, delimiters: str) -> tuple[HeaderRow, str] | None:
+    for delimiter in delimiters:
+        head = _head(file, delimiter)
+        header = guess_header(head, column, inside_text=delimiter not in ("\t", _UNSPLIT))
+        if header is None:
+            continue
+        if delimiter == _UNSPLIT:  # else a key after a comma would pass for the end of its question
+            whole = all(text[-1] in '?？.。!)"”' for _, cells in head for text in names_in(cells) if text)
+            return (header, delimiter) if whole else None
+        if len(header.names) > 1 and (delimiter == "\t" or not _cuts_sentences(file, delimiter)):
+            return header, delimiter
+    return None
+
+
+def _cuts_sentences(file: TextFile, delimiter: str) -> bool:
+    """Whether a space follows the delimiter in the middle of a sentence."""
+    rows = islice(_rows(file, delimiter, strict=False), HEADER_ROWS)
+    pairs = ((cell, text) for _, cells, text in rows for cell in cells[:-1])
+    return any(" " in cell and cell[-1] not in "?？.。!" and f"{cell}{delimiter} " in text for cell, text in pairs)
+
+
+def _reader(
+    lines: list[str] | Iterator[str], delimiter: str, *, quoted: bool, strict: bool = True
+) -> Iterator[list[str]]:
     # The default limit would end the run at a long cell, where only that row should be refused.
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
-    with file.open() as text:
-        reader = csv.reader(
-            text,
-            delimiter=delimiter,
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            strict=strict,
-            skipinitialspace=True,
-        )
-        row = line = 1
-        try:
-            for cells in reader:
-                yield _place(row, line), cells
-                row, line = row + 1, reader.line_num + 1
-        except csv.Error:
-            raise InputError(
-                f"{file.name}, {_place(row, line)}: a quote is not closed where its cell ends; "
-                'put quotes around the whole cell, and write each one inside it as ""'
-            ) from None
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARS))
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True)
 
 
-def _place(row: int, line: int) -> str:
-    """A cell with a line break sets a spreadsheet's count apart from an editor's."""
-    return f"row {row}" if row == line else f"row {row} (line {line})"
+def _rows(
+    file: TextFile, delimiter: str, *, quoted: bool = True, strict: bool = True
+) -> Iterator[tuple[str, list[str], str]]:
+    """Each row's place, cells and text."""
+    row, line, size = 0, 0, 0
+    typed: list[str] = []
+
+    def place() -> str:
+        """A cell with a line break sets a spreadsheet's count apart from an editor's."""
+        return f"row {row}" if row == line else f"row {row} (line {line})"
+
+    def source() -> Iterator[str]:
+        nonlocal row, line, size
+        for number, text in file.lines():
+            if not typed:
+                row, line, size = row + 1 if row else number, number, 0
+            if (size := size + len(text)) > MAX_LINE_CHARS:
+                raise _QuoteError(f"{file.name}, {place()}: {TOO_LONG}; is a quote not closed?")
+            typed.append(text)
+            yield text
+
+    try:
+        for cells in _reader(source(), delimiter, quoted=quoted, strict=strict):
+            yield place(), cells, "".join(typed)
+            typed.clear()
+    except csv.Error:
+        raise _QuoteError(
+            f"{file.name}, {place()}: a quote is not closed where its cell ends; "
+            'put quotes around the whole cell, and write each one inside it as ""'
+        ) from None
 
 
 def _head(file: TextFile, delimiter: str) -> list[Line]:
     """The first rows, read leniently because the delimiter may be the wrong one."""
     head: list[Line] = []
-    with suppress(InputError):
-        head.extend(islice(_lines(file, delimiter, strict=False), HEADER_ROWS))
+    try:
+        for place, cells, _ in islice(_rows(file, delimiter, strict=False), HEADER_ROWS):
+            head.append((place, cells[: MAX_COLUMNS + 1]))
+    except _QuoteError:
+        pass
     return head
 
 
-def _is_bare_tsv(file: TextFile, header: Header) -> bool:
+def _is_bare_tsv(file: TextFile, header: HeaderRow) -> bool:
     """Many programs write TSV without quoting: then quotes are out of balance, yet every line is a whole row."""
     try:
-        for _ in _lines(file, "\t"):
+        for _ in _rows(file, "\t"):
             pass
-    except InputError:
-        body = islice(_lines(file, "\t", quoted=False), header.above, None)
-        return all(len(cells) in (0, len(header.names)) for _, cells in body)
+    except _QuoteError:
+        body = islice(_rows(file, "\t", quoted=False), header.start, None)
+        return all(len(cells) in (0, len(header.names)) for _, cells, _ in body)
     return False
 
 
@@ -90,3 +159,13 @@ def _explain(file: TextFile, column: str | None) -> InputError:
     if not any(rows):
         rows = [[name for name in names_in(cells) if name] for _, cells in _head(file, ",")]
     return no_question_column(file.name, max(rows, key=len, default=[]), column)
+
+
+def _inert(text: str) -> str:
+    """New text must not run when a spreadsheet opens the copy."""
+    return f"'{text}" if starts_like_formula(text) and not is_number(text.replace("/", "", 1)) else text
+
+
+def _joined(cells: list[str], delimiter: str) -> str:
+    csv.writer(text := io.StringIO(), delimiter="," if delimiter == _UNSPLIT else delimiter).writerow(cells)
+    return text.getvalue().removesuffix("\r\n")

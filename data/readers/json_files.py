@@ -1,145 +1,175 @@
-"""Reading JSON and JSON Lines, one problem at a time."""
+"""Reading and copying JSON and JSON Lines, one problem at a time."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, TextIO
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
-from wellposed.data.readers.columns import role_of
-from wellposed.data.readers.decoding import TextFile
-from wellposed.data.readers.tables import Table, keyed_table
+import ijson
+
+from wellposed.data.readers.contents import Changes, Contents, Plan, changed, keyed_contents
+from wellposed.data.readers.limits import MAX_LINE_CHARS, MAX_NESTING, TOO_DEEP, TOO_LONG
+from wellposed.data.readers.text_files import TextFile
+from wellposed.data.readers.wrappers import is_turns, unwrap
 from wellposed.errors import InputError
 
-_CHUNK = 1 << 16
-_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined end to end keep their marks
+_PIECE_CHARS = 1 << 20
+_NAN = re.compile(r'("(?:[^"\\]|\\.)*+"?)|NaN')  # Python writes a missing number so, though JSON has no such word
+_SPACE = re.compile(r"[\s\ufeff]*")
+
+Event = tuple[int, str, Any]
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An object's fields. Python's parser alone would keep the last of two values and lose the other."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {next(key for key in keys if keys.count(key) > 1)!r} occurs twice")
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} occurs twice")
     return fields
 
 
 _DECODER = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=without_repeats)  # an answer of 2.50 stays so
 
 
-class _Scanner:
-    """Feeds the standard parser one value at a time from a window on the file, and counts lines."""
+def read_json(file: TextFile, suffix: str, column: str | None) -> Contents:
+    if _is_json_lines(file, suffix, column):
+        contents = keyed_contents(file.name, lambda: ((place, item) for place, _, item in _lines(file)), column)
+        return replace(contents, copy=partial(_copy_lines, file), suffixes=(".jsonl", ".ndjson"))
+    contents = keyed_contents(file.name, partial(_items, file, column), column)
+    return replace(contents, copy=partial(_copy_document, file, column), suffixes=(".json",))
 
-    def __init__(self, text: TextIO, name: str) -> None:
-        self._text, self._name = text, name
-        self._window, self._at = "", 0
-        self.line = 1
 
-    def peek(self) -> str:
-        """The next character that is not a space; empty at the end of the file."""
-        while True:
-            space = _SPACE.match(self._window, self._at)
-            self._advance(space.end() if space else self._at)
-            if self._at < len(self._window) or not self._read_more():
-                return self._window[self._at : self._at + 1]
+def to_json(value: Any, indent: str | None = None) -> str:
+    """As `json.dumps` would write it, but a number keeps the digits with which it was read."""
+    if isinstance(value, Decimal):
+        return str(value)
+    if not value or not isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    inner = None if indent is None else indent + "  "
+    if isinstance(value, dict):
+        ends, parts = "{}", [f"{to_json(key)}: {to_json(item, inner)}" for key, item in value.items()]
+    else:
+        ends, parts = "[]", [to_json(item, inner) for item in value]
+    return (", ".join(parts) if inner is None else f"\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}").join(ends)
 
-    def take(self, char: str) -> bool:
-        if found := self.peek() == char:
-            self._at += 1
-        return found
 
-    def value(self) -> tuple[int, Any]:
-        """The next value, and the line on which it starts."""
-        self.peek()
-        line = self.line
-        while True:
+def _is_json_lines(file: TextFile, suffix: str, column: str | None) -> bool:
+    lines = file.lines() if suffix in (".jsonl", ".ndjson") else file.pieces(_PIECE_CHARS)
+    top = list(islice((line for _, line in lines if line.strip()), 2))
+    try:
+        first = _DECODER.decode(top[0])
+    except (ValueError, RecursionError):
+        return False
+    return len(top) > 1 or is_turns(first) or (isinstance(first, dict) and unwrap(first, column, file.name) is None)
+
+
+def _lines(file: TextFile) -> Iterator[tuple[str, str, Any]]:
+    """Each value's place, text and value. Where files were joined end to end, a line may hold two."""
+    for number, line in file.lines():
+        start, count = 0, 0
+        while (at := _SPACE.match(line, start).end()) < len(line):  # type: ignore[union-attr]
             try:
-                value, end = _DECODER.raw_decode(self._window, self._at)
-            except json.JSONDecodeError as error:
-                cut_off = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
-                if not (cut_off and self._read_more()):
-                    last = line + self._window.count("\n", self._at, error.pos)
-                    cause = re.sub(r"( starting)? at$", "", error.msg)
-                    raise self.error(cause if last == line else f"{cause} on line {last}") from None
-            except (ValueError, RecursionError) as error:
-                raise self.error(str(error)) from None
-            else:
-                self._advance(end)
-                return line, value
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self._name}, line {self.line}: not valid JSON: {cause[0].lower()}{cause[1:]}")
-
-    def _advance(self, to: int) -> None:
-        self.line += self._window.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        if more := self._text.read(max(_CHUNK, len(self._window) - self._at)):
-            self._window, self._at = self._window[self._at :] + more, 0
-        return bool(more)
+                value, end = _DECODER.raw_decode(line, at)
+            except RecursionError:
+                raise InputError(f"{file.name}, line {number}: {TOO_DEEP}") from None
+            except ValueError as error:
+                raise _invalid(file, number, getattr(error, "msg", str(error))) from None
+            count += 1
+            text = line[start:] if _SPACE.fullmatch(line, end) else line[at:end] + "\n"
+            yield f"line {number}" + f", value {count}" * (count > 1), text, value
+            start = end
 
 
-def read_json(file: TextFile, column: str | None) -> Table:
-    return replace(keyed_table(file.name, lambda: json_items(file, column), column), notes=file.notes)
+def _copy_lines(file: TextFile, target: Path, plan: Plan) -> None:
+    def rewrite(text: str, changes: Changes) -> str:
+        return to_json(changed(_DECODER.decode(text.lstrip("\ufeff")), changes))
+
+    file.copy(target, plan, ((place, text) for place, text, _ in _lines(file)), rewrite)
 
 
-def json_items(file: TextFile, column: str | None = None) -> Iterator[tuple[str, Any]]:
-    """The items of one array, of one object that wraps them, or of a series of values such as JSON Lines."""
-    with file.open() as text:
-        scanner = _Scanner(text, file.name)
-        if scanner.take("["):
-            yield from _array(scanner)
+def _events(file: TextFile) -> Iterator[Event]:
+    """The parser is fed line by line, so that each event and each fault has a line."""
+    found = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(found, multiple_values=True)
+    line = unparsed = 0
+    try:
+        for number, piece in file.pieces(_PIECE_CHARS):
+            if number > line and "NaN" in piece:
+                piece = _NAN.sub(lambda match: match[1] or "null", piece)
+            line = number
+            if piece:
+                parser.send(piece.encode())
+            unparsed = 0 if found else unparsed + len(piece)
+            if unparsed > MAX_LINE_CHARS:
+                raise InputError(f"{file.name}, a value on line {line}: {TOO_LONG}")
+            yield from ((line, *event) for event in found)
+            found.clear()
+        parser.close()
+    except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
+        raise _invalid(file, line, str(error).splitlines()[0].rpartition("error: ")[2]) from None
+    yield from ((line, *event) for event in found)
+
+
+def _values(file: TextFile, events: Iterator[Event], depth: int = 0) -> Iterator[tuple[int, Any]]:
+    """The values up to the end of the array or object that is open, each with its line. A key counts as a value."""
+    for line, kind, value in events:
+        if kind in ("end_array", "end_map"):
             return
-        first = True
-        while scanner.peek():
-            line, value = scanner.value()
-            if first and isinstance(value, dict) and not scanner.peek():
-                yield from unwrap(value, column, file.name) or [(f"line {line}", value)]
-            else:
-                yield f"line {line}", value
-            first = False
+        if kind in ("start_array", "start_map"):
+            if depth >= MAX_NESTING:
+                raise InputError(f"{file.name}, line {line}: {TOO_DEEP}")
+            value = [item for _, item in _values(file, events, depth + 1)]
+        if kind == "start_map":
+            try:
+                value = without_repeats(list(zip(value[::2], value[1::2], strict=True)))
+            except ValueError as error:
+                raise _invalid(file, line, str(error)) from None
+        yield line, value
 
 
-def _array(scanner: _Scanner) -> Iterator[tuple[str, Any]]:
-    count = 0
-    while not scanner.take("]"):
-        line, value = scanner.value()
-        count += 1
-        yield f"item {count} (line {line})", value
-        if not scanner.take(",") and scanner.peek() != "]":
-            raise scanner.error(f"expecting ',' or ']' after item {count}")
-    if scanner.peek():
-        raise scanner.error("text follows the end of the array")
+def _items(file: TextFile, column: str | None) -> Iterator[tuple[str, Any]]:
+    """The items of one array, of one object that wraps them, or of a series of values."""
+    events = _events(file)
+    first = next(events)
+    if first[1] == "start_array":
+        for count, (line, item) in enumerate(_values(file, events, 1), 1):
+            yield f"item {count} (line {line})", item
+        if after := next(events, None):
+            raise _invalid(file, after[0], "text follows the end of the array")
+        return
+    values = _values(file, chain([first], events))
+    top = list(islice(values, 2))
+    if len(top) == 1 and isinstance(top[0][1], dict) and (wrapper := unwrap(top[0][1], column, file.name)):
+        yield from wrapper.items.items()
+    else:
+        yield from ((f"item {count} (line {line})", item) for count, (line, item) in enumerate(chain(top, values), 1))
 
 
-def unwrap(whole: Mapping[Any, Any], column: str | None, name: str) -> list[tuple[str, Any]] | None:
-    """The problems inside a lone object, or None if the object is itself a problem."""
-    asked = [value for key, value in whole.items() if role_of(str(key), column) == "question"]
-    if any(isinstance(value, str) for value in asked):
-        return None
-    lists = {key: value for key, value in whole.items() if isinstance(value, list) and value}
-    nested = {key: value for key, value in lists.items() if isinstance(value[0], Mapping)}
-    if asked and not nested and (rows := _transpose(whole, name)):
-        return [(f"item {count}", row) for count, row in enumerate(rows, 1)]
-    if len(found := nested or lists) == 1:
-        return [(f"item {count}", item) for items in found.values() for count, item in enumerate(items, 1)]
-    if found:
-        raise InputError(f"{name}: the problems could be under {', '.join(map(repr, found))}; give one of these lists")
-    if whole and all(isinstance(value, Mapping) for value in whole.values()):
-        return [(f"item {key!r}", {"id": key, **value}) for key, value in whole.items()]
-    return None
+def _copy_document(file: TextFile, column: str | None, target: Path, plan: Plan) -> None:
+    kept = (
+        (place, changed(item, changes))
+        for place, item in _items(file, column)
+        if (changes := plan.get(place, {})) is not None
+    )
+    with target.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+        if next(_events(file))[1] == "start_array":
+            out.write("[")
+            out.writelines(f"{',' * bool(count)}\n  {to_json(item, '  ')}" for count, (_, item) in enumerate(kept))
+            out.write("\n]\n")
+            return
+        top = [value for _, value in islice(_values(file, _events(file)), 2)]
+        if len(top) == 1 and isinstance(top[0], dict) and (wrapper := unwrap(top[0], column, file.name)):
+            out.write(to_json(wrapper.around(dict(kept)), "") + "\n")
+        else:
+            out.writelines(to_json(item, None if ".jsonl" in file.name else "") + "\n" for _, item in kept)
 
 
-def _transpose(whole: Mapping[Any, Any], name: str) -> list[dict[Any, Any]] | None:
-    """Rows from an object of columns, as pandas and Hugging Face write them."""
-    columns = list(whole.values())
-    if all(isinstance(cells, list) for cells in columns):
-        if len(set(map(len, columns))) > 1:
-            raise InputError(f"{name}: the lists {', '.join(map(repr, whole))} differ in length")
-        return [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    if all(isinstance(cells, Mapping) for cells in columns):
-        keys = dict.fromkeys(key for cells in columns for key in cells)
-        return [{title: cells.get(key) for title, cells in whole.items()} for key in keys]
-    return None
+def _invalid(file: TextFile, line: int, cause: str) -> InputError:
+    cause = re.sub(r"( starting)? at$|\.$", "", cause.strip())
+    return InputError(f"{file.name}, line {line}: not valid JSON: {cause[:1].lower()}{cause[1:]}")

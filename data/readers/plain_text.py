@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from wellposed.data.readers.decoding import TextFile
-from wellposed.data.readers.tables import Record, Table
+from wellposed.data.readers.contents import Changes, Contents, Plan, Record
+from wellposed.data.readers.text_files import TextFile
 from wellposed.errors import InputError
 
 _ASKS = ("?", "？")
@@ -18,6 +19,7 @@ class _Block:
 
     start: int
     lines: list[str]
+    typed: list[str]  # the same lines, with their spaces and ends
 
     def is_list(self) -> bool:
         asking = sum(line.endswith(_ASKS) for line in self.lines[:-1])
@@ -30,29 +32,40 @@ class _Block:
         return bool(inner) and not self.is_list() and (runs_over or last.endswith(_ASKS))
 
 
-def read_plain_text(file: TextFile, column: str | None) -> Table:
+def read_plain_text(file: TextFile, column: str | None) -> Contents:
     name = column or "question"
     paragraphs = _has_paragraphs(file)
 
-    def records() -> Iterator[Record]:
+    def parts() -> Iterator[tuple[str, str]]:
         for block in _blocks(file):
-            for line, text in enumerate(["\n".join(block.lines)] if paragraphs else block.lines, block.start):
-                yield f"line {line}", {name: text}
+            for line, text in enumerate(["".join(block.typed) + "\n"] if paragraphs else block.typed, block.start):
+                yield f"line {line}", text
+
+    def records() -> Iterator[Record]:
+        for place, text in parts():
+            yield place, {name: "\n".join(map(str.strip, text.strip().splitlines())) if paragraphs else text.strip()}
+
+    def rewrite(_: str, changes: Changes) -> str:
+        return ("\n" if paragraphs else " ").join(filter(str.strip, changes[name,].splitlines()))
+
+    def copy(target: Path, plan: Plan) -> None:
+        file.copy(target, plan, parts(), rewrite)
 
     notes = (f"{file.name}: each paragraph was read as one problem",) if paragraphs else ()
-    return Table(file.name, [name], records, file.notes + notes)
+    return Contents(file.name, [name], records, notes, copy, (".txt",))
 
 
 def _blocks(file: TextFile) -> Iterator[_Block]:
-    block = _Block(1, [])
-    with file.open() as text:
-        for number, raw in enumerate(text, 1):
-            if line := raw.strip():
-                block.lines.append(line)
-            if not line or len(block.lines) == _MAX_PARAGRAPH_LINES:
-                if block.lines:
-                    yield block
-                block = _Block(number + 1, [])
+    block = _Block(0, [], [])
+    for number, typed in file.lines():
+        if line := typed.strip():
+            block.start = block.start if block.lines else number
+            block.lines.append(line)
+            block.typed.append(typed)
+        if not line or len(block.lines) == _MAX_PARAGRAPH_LINES:
+            if block.lines:
+                yield block
+            block = _Block(0, [], [])
     if block.lines:
         yield block
 

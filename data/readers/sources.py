@@ -6,30 +6,39 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from wellposed.data.readers.decoding import TextFile, text_file
-from wellposed.data.readers.delimited import find_layout, read_delimited
-from wellposed.data.readers.grids import unique_names
-from wellposed.data.readers.json_files import read_json, unwrap
+from wellposed.data.readers.contents import Contents, Record, Spool
+from wellposed.data.readers.delimited import has_columns, read_delimited
+from wellposed.data.readers.gift import is_gift, read_gift
+from wellposed.data.readers.hub import download, is_on_hub
+from wellposed.data.readers.json_files import read_json
+from wellposed.data.readers.limits import MAX_GZIP_LAYERS, check_inflation
+from wellposed.data.readers.objects import read_object
+from wellposed.data.readers.parquet import read_parquet
 from wellposed.data.readers.plain_text import read_plain_text
-from wellposed.data.readers.tables import Record, Spool, Table, keyed_table, replayable
-from wellposed.errors import InputError, import_extra
+from wellposed.data.readers.text_files import TextFile, text_file
+from wellposed.data.readers.xml_files import read_xml
+from wellposed.errors import InputError
 from wellposed.files import StrPath
 
 Source = StrPath | Iterable[Any]
-"""A path, "-" for standard input, an open file, an iterable of problems, a DataFrame or a Hugging Face dataset."""
+"""A path, "-" for standard input, an hf:// address, an open file, an iterable, a DataFrame or a dataset."""
 
-_JSON_START = re.compile(r'\s*(\[\s*[{"\]]|\{\s*["}])')
+_GZIP = b"\x1f\x8b"
+_JSON_START = re.compile(r'\s*(\[\s*[{"\]]|\[\s*\[\s*\{|\{\s*["}])')
+_XML_START = re.compile(r"\s*<(\?xml|quiz>)")
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text",
     b"\x89PNG": "an image",
     b"\xff\xd8\xff": "an image",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    b"\xfd7zXZ": "compressed with xz",
 }
 
 
@@ -42,9 +51,11 @@ class Options:
     sheet: str | None = None
 
 
-def read_table(source: Source, options: Options) -> Table:
+def read_source(source: Source, options: Options) -> Contents:
     if isinstance(source, str) and source == "-":
         return _read_stream(sys.stdin, "standard input", options)
+    if isinstance(source, str) and is_on_hub(source):
+        return _read_shards(*download(source), options)
     if isinstance(source, str | os.PathLike):
         try:
             return _read_path(Path(source).expanduser(), options)
@@ -53,26 +64,31 @@ def read_table(source: Source, options: Options) -> Table:
     if isinstance(source, io.IOBase):
         path = Path(name if isinstance(name := getattr(source, "name", None), str) else "stream")
         return replace(_read_stream(source, path.name, options), path=path.resolve() if path.is_file() else None)
-    return replace(_read_object(source, options.column), keeps_empty=True)
+    return read_object(source, options.column)
 
 
-def _read_path(path: Path, options: Options) -> Table:
+def suffix_of(name: str) -> str:
+    """The extension that names a file's format, which may stand before `.gz`."""
+    return Path(re.sub(r"(\.gz)+$", "", name.lower())).suffix
+
+
+def _read_path(path: Path, options: Options) -> Contents:
     if not path.is_file():  # a pipe, or else the system says what is wrong
         with path.open("rb") as stream:
             return _read_stream(stream, path.name, options)
     opened = _version(path)
-    table = _read_file(path, path.name, options)
+    contents = _read_file(path, path.name, options)
 
     def records() -> Iterator[Record]:
         check_unchanged()
-        yield from table.records()
+        yield from contents.records()
         check_unchanged()
 
     def check_unchanged() -> None:
         if _version(path) != opened:
             raise InputError(f"{path.name}: the file changed while it was being read; run again")
 
-    return replace(table, records=records, path=path.resolve())
+    return replace(contents, records=records, path=path.resolve())
 
 
 def _version(path: Path) -> tuple[int, int] | None:
@@ -83,7 +99,19 @@ def _version(path: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _read_stream(stream: Any, name: str, options: Options) -> Table:
+def _read_shards(name: str, paths: list[Path], options: Options) -> Contents:
+    if len(paths) == 1:
+        return _read_file(paths[0], name, options)
+    if suffix_of(name) == ".parquet":
+        return read_parquet(paths, name, options.column)
+    spool = Spool()
+    for path in paths:
+        with path.open("rb") as shard:
+            spool.copy(shard)
+    return _read_spool(spool, name, options)
+
+
+def _read_stream(stream: Any, name: str, options: Options) -> Contents:
     spool = Spool()
     if stream is sys.stdin and hasattr(stream, "buffer"):
         spool.copy(stream.buffer)
@@ -93,132 +121,71 @@ def _read_stream(stream: Any, name: str, options: Options) -> Table:
         options = replace(options, encoding="utf-8")
     else:
         spool.copy(stream)
-    table = _read_file(spool.path, name, options)
-    return replace(table, records=lambda _alive=spool: table.records())  # type: ignore[misc]
+    return _read_spool(spool, name, options)
 
 
-def _read_file(path: Path, name: str, options: Options) -> Table:
+def _read_spool(spool: Spool, name: str, options: Options) -> Contents:
+    contents = _read_file(spool.path, name, options)
+    return replace(contents, spools=(*contents.spools, spool))
+
+
+def _read_file(path: Path, name: str, options: Options) -> Contents:
     """Binary formats are known by their first bytes, whatever the file is called."""
     with path.open("rb") as file:
         head = file.read(8)
-    if head.startswith(b"\x1f\x8b"):
-        return _read_gzip(path, name, options)
+    if head.startswith(_GZIP):
+        return _read_spool(_inflate(path, name), name, options)
     if head.startswith(b"PK\x03\x04"):
         from wellposed.data.readers.workbooks import read_workbook  # openpyxl is slow to import
 
         return read_workbook(path, name, options.column, options.sheet)
     if options.sheet is not None:
         raise InputError(f"{name}: --sheet was given, but this is not an XLSX workbook")
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(name)
     if head.startswith(b"PAR1") or suffix == ".parquet":
-        return _read_parquet(path, name, options.column)
+        return read_parquet([path], name, options.column)
     for start, kind in _UNSUPPORTED.items():
         if head.startswith(start):
             raise InputError(f"{name}: this is {kind}; save the problems as XLSX, CSV or plain text")
     if suffix == ".xlsx":
         raise InputError(f"{name}: not an XLSX workbook; if it is text, rename it to .csv or .txt")
-    return _read_text(text_file(path, name, options.encoding), suffix, options.column)
+    text = text_file(path, name, options.encoding)
+    contents = _read_text(text, suffix, options.column)
+    suffixes = tuple(dict.fromkeys(filter(None, (suffix, *contents.suffixes))))
+    return replace(contents, notes=text.notes + contents.notes, suffixes=suffixes)
 
 
-def _read_gzip(path: Path, name: str, options: Options) -> Table:
-    try:
-        with gzip.open(path) as stream:
-            return _read_stream(stream, name, options)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name}: the compressed file is damaged ({error})") from error
+def _inflate(path: Path, name: str) -> Spool:
+    spool = Spool()
+    with path.open("rb") as packed, spool.path.open("wb") as inflated:
+        try:
+            stream, layers = gzip.open(packed), 1  # noqa: SIM115  (closing `packed` frees all)
+            while stream.peek(2).startswith(_GZIP):
+                if layers == MAX_GZIP_LAYERS:
+                    raise InputError(f"{name}: it is compressed more than {layers} times over, which is the limit")
+                stream, layers = gzip.open(stream), layers + 1  # noqa: SIM115
+            while chunk := stream.read(1 << 20):
+                inflated.write(chunk)
+                check_inflation(name, packed.tell(), inflated.tell())
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{name}: the compressed file is damaged ({error})") from error
+    return spool
 
 
-def _read_text(file: TextFile, suffix: str, column: str | None) -> Table:
-    head = file.read(1 << 16)
-    if not head.strip() and len(head) < 1 << 16:
+def _read_text(file: TextFile, suffix: str, column: str | None) -> Contents:
+    head = file.head()
+    if not head:
         raise InputError(f"{file.name}: there are no problems in it")
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(head):
-        return read_json(file, column)
-    if suffix in (".csv", ".tsv", ".tab") or column is not None or _has_header(file):
+        return read_json(file, suffix, column)
+    if suffix == ".xml" or _XML_START.match(head):
+        return read_xml(file, column)
+    if suffix in (".csv", ".tsv", ".tab"):
         return read_delimited(file, column)
-    if suffix in (".html", ".htm", ".xml", ".yaml", ".yml", ".xls"):
+    if suffix == ".gift" or is_gift(file):
+        return read_gift(file)
+    if column is not None or has_columns(file):
+        return read_delimited(file, column)
+    if suffix in (".html", ".htm", ".yaml", ".yml", ".xls"):
         raise InputError(f"{file.name}: {suffix} files are not read; save the problems as XLSX, CSV or JSON")
     return read_plain_text(file, column)
-
-
-def _has_header(file: TextFile) -> bool:
-    """A problem may hold the word "question" between commas, so a header must come first or be unmistakable."""
-    found = find_layout(file, None)
-    if found is None:
-        return False
-    header = found[0]
-    return all(len(name) <= 40 for name in header.names) and (header.titles == 0 or header.rank[0] > 1)
-
-
-def _read_parquet(path: Path, name: str, column: str | None) -> Table:
-    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
-
-    def rows() -> Iterator[Sequence[Any]]:
-        """The column names, then the rows."""
-        try:
-            with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-                yield file.schema_arrow.names
-                for batch in file.iter_batches(batch_size=1024, use_threads=False):
-                    yield from zip(*(cells.to_pylist() for cells in batch.columns), strict=True)
-        except (arrow.ArrowException, OSError) as error:
-            raise InputError(f"{name}: not a readable Parquet file ({str(error).splitlines()[0]})") from error
-
-    names = unique_names(next(rows()), column, name)
-
-    def records() -> Iterator[Record]:
-        for number, cells in enumerate(rows()):
-            if number:
-                yield f"row {number}", dict(zip(names, cells, strict=True))
-
-    return Table(name, names, records)
-
-
-def _read_object(source: Any, column: str | None) -> Table:
-    if hasattr(source, "itertuples"):
-        return _read_frame(source, column)
-    if hasattr(source, "iter_rows"):  # Polars
-        return keyed_table("DataFrame", lambda: _numbered(source.iter_rows(named=True)), column)
-    if isinstance(source, Mapping):
-        if any(hasattr(split, "features") for split in source.values()):
-            raise InputError(f"the dataset has the splits {', '.join(map(repr, source))}; pass one of them")
-        items = unwrap(source, column, "problems") or [("index 0", source)]
-        return keyed_table("problems", lambda: iter(items), column)
-    if hasattr(source, "with_inputs"):  # iterating over one dspy.Example would give its keys
-        source = [source]
-    if isinstance(source, bytes) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
-        raise InputError(f"cannot read problems from {type(source).__name__}; pass a path, a list or a DataFrame")
-    if hasattr(source, "features"):
-        return keyed_table("dataset", replayable(_numbered(_with_class_names(source))), column)
-    if isinstance(source, Sequence):
-        return keyed_table("problems", lambda: _numbered(source), column)
-    return keyed_table("problems", replayable(_numbered(source)), column)
-
-
-def _numbered(items: Iterable[Any]) -> Iterator[tuple[str, Any]]:
-    return ((f"index {index}", item) for index, item in enumerate(items))
-
-
-def _read_frame(frame: Any, column: str | None) -> Table:
-    if any(frame.index.names):  # a named index is one of the user's columns
-        frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
-    names = unique_names([str(name) for name in frame.columns], column, "DataFrame")
-
-    def records() -> Iterator[Record]:
-        for label, *cells in frame.itertuples(name=None):
-            yield f"index {label}", dict(zip(names, cells, strict=True))
-
-    return Table("DataFrame", names, records)
-
-
-def _with_class_names(dataset: Any) -> Iterator[dict[str, Any]]:
-    """A Hugging Face dataset stores each ClassLabel as a number, and -1 for none."""
-    features = {key: getattr(feature, "feature", feature) for key, feature in (dataset.features or {}).items()}
-    classes = {key: feature.names for key, feature in features.items() if hasattr(feature, "int2str")}
-    for row in dataset.with_format(None):
-        yield row | {key: _class_name(row[key], names) for key, names in classes.items()}
-
-
-def _class_name(value: Any, names: list[str]) -> Any:
-    if isinstance(value, list):
-        return [_class_name(item, names) for item in value]
-    return None if value is None or value < 0 else names[value]

@@ -1,99 +1,96 @@
-"""Reading XLSX workbooks as their author saw them."""
+"""Reading XLSX workbooks as their author saw them, and copying them."""
 
-import datetime
-import re
+import io
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from decimal import ROUND_HALF_UP, Context, Decimal
-from fractions import Fraction
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
-from openpyxl.cell.rich_text import CellRichText
-from openpyxl.utils.escape import unescape
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import WorkSheetParser
 
-from wellposed.data.readers.cells import Broken, Formatted
 from wellposed.data.readers.columns import no_question_column
-from wellposed.data.readers.grids import HEADER_ROWS, Header, Line, find_header, grid_table, names_in
-from wellposed.data.readers.tables import Table, replayable
+from wellposed.data.readers.contents import Contents, Plan, replayable
+from wellposed.data.readers.grids import HEADER_ROWS, HeaderRow, Line, find_header, grid_contents, names_in
+from wellposed.data.readers.headerless import guess_header
+from wellposed.data.readers.limits import check_inflation, check_width, check_xml_size
+from wellposed.data.readers.workbook_cells import cell_value
 from wellposed.errors import InputError
 
-_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')  # a number format's literal text, colours and padding
 
-
-def read_workbook(path: Path, name: str, column: str | None, sheet: str | None) -> Table:
+def read_workbook(path: Path, name: str, column: str | None, sheet: str | None) -> Contents:
     """Parsing is slow, so the sheet is parsed once and replayed."""
     with ExitStack() as stack, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
         try:
-            workbook = _Workbook(path, stack)
-            title, header = _choose_sheet(workbook, name, column, sheet)
-            lines = replayable(workbook.lines(title))
+            _check_size(path, name)
+            file = stack.enter_context(path.open("rb"))
+            book = stack.enter_context(closing(load_workbook(file, read_only=True, rich_text=True, keep_links=False)))
+            sheets = {found.title: found for found in book.worksheets}
+            title, header = _choose_sheet(sheets, name, column, sheet)
+            lines = replayable(_lines(sheets[title], name))
         except (InputError, OSError):
             raise
         except Exception as error:  # openpyxl lets through whatever its ZIP and XML parsers raise
             raise InputError(f"{name}: not a readable XLSX workbook ({error}); save it again as XLSX or CSV") from error
     width = max(len(cells) for _, cells in lines())
     header = replace(header, names=header.names + [""] * (width - len(header.names)))
-    if len(workbook.sheets) == 1:
-        return grid_table(name, lines, header, column, empty=None)
-    table = grid_table(f"{name}, sheet {title!r}", lines, header, column, empty=None)
-    return table if sheet else replace(table, notes=(f"{name}: only the sheet {title!r} was read", *table.notes))
+    shown = name if len(sheets) == 1 else f"{name}, sheet {title!r}"
+    contents = grid_contents(shown, lines, header, column, copy=partial(_copy, path, title), empty=None)
+    notes = (f"{name}: only the sheet {title!r} was read",) if len(sheets) > 1 and not sheet else ()
+    return replace(contents, notes=notes + contents.notes, suffixes=(".xlsx",))
 
 
-class _Workbook:
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._path, self._stack = path, stack
-        self._streams = not _has_inline_powers(path)
-        self.sheets = self._load(results=False)
-
-    def _load(self, *, results: bool) -> dict[str, Any]:
-        file = self._stack.enter_context(self._path.open("rb"))
-        book = load_workbook(file, read_only=self._streams, data_only=results, rich_text=True, keep_links=False)
-        self._stack.enter_context(closing(book))
-        for sheet in book.worksheets if self._streams else ():
-            sheet.reset_dimensions()  # some programs understate the size, and openpyxl would stop there
-        return {sheet.title: sheet for sheet in book.worksheets}
-
-    def head(self, title: str) -> list[Line]:
-        rows = islice(self.sheets[title].iter_rows(), HEADER_ROWS)
-        return [(f"row {number}", [_value(cell) for cell in row]) for number, row in enumerate(rows, 1)]
-
-    def lines(self, title: str) -> Iterator[Line]:
-        """openpyxl gives formulas or their results, so a second reader joins in at the first formula."""
-        results: Iterator[Any] | None = None
-        for number, row in enumerate(self.sheets[title].iter_rows(), 1):
-            if results is None and any(cell.data_type == "f" for cell in row):
-                results = self._load(results=True)[title].iter_rows(min_row=number)
-            saved = row if results is None else next(results)
-            yield f"row {number}", [_result(cell, result) for cell, result in zip(row, saved, strict=True)]
-
-
-def _has_inline_powers(path: Path) -> bool:
-    """When it streams, openpyxl keeps the styles of shared text, as Excel writes it, but not of text in the sheet."""
+def _check_size(path: Path, name: str) -> None:
+    """The sizes that an archive declares can be trusted, because `zipfile` reads no further."""
     with ZipFile(path) as archive:
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as sheet:
-                    chunks = iter(partial(sheet.read, 1 << 20), b"")
-                    if any(b'"superscript"' in last[-16:] + chunk for last, chunk in pairwise(chain([b""], chunks))):
-                        return True
-    return False
+        parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+    inflated = sum(part.file_size for part in parts)
+    check_inflation(name, min(path.stat().st_size, sum(part.compress_size for part in parts)), inflated)
+    check_xml_size(name, inflated)
 
 
-def _choose_sheet(workbook: _Workbook, name: str, column: str | None, sheet: str | None) -> tuple[str, Header]:
-    titles = [title for title in workbook.sheets if sheet is None or title.casefold() == sheet.casefold()]
+def _rows(sheet: Any, *, results: bool) -> Iterator[tuple[int, list[Any]]]:
+    """Only the cells that the file holds, with formulas or with their results.
+
+    openpyxl's public readers either drop the styles of text in a sheet, or make every cell up to the last one.
+    """
+    book = sheet.parent
+    with sheet._get_source() as xml:
+        formats = book._date_formats, book._timedelta_formats
+        parser = WorkSheetParser(xml, sheet._shared_strings, results, book.epoch, *formats, rich_text=True)
+        for number, cells in parser.parse():
+            yield number, [ReadOnlyCell(sheet, **cell) for cell in cells]
+
+
+def _lines(sheet: Any, name: str) -> Iterator[Line]:
+    """The rows that have a value. A second parser joins in at the first formula, for its result."""
+    results: Iterator[tuple[int, list[Any]]] | None = None
+    for count, (number, row) in enumerate(_rows(sheet, results=False)):
+        if results is None and any(cell.data_type == "f" for cell in row):
+            results = islice(_rows(sheet, results=True), count, None)
+        pairs = zip(row, row if results is None else next(results)[1], strict=True)
+        if values := {cell.column: cell_value(cell, saved) for cell, saved in pairs if cell.value is not None}:
+            check_width(f"{name}, row {number}", max(values))
+            yield f"row {number}", [values.get(column) for column in range(1, max(values) + 1)]
+
+
+def _choose_sheet(sheets: dict[str, Any], name: str, column: str | None, sheet: str | None) -> tuple[str, HeaderRow]:
+    titles = [title for title in sheets if sheet is None or title.casefold() == sheet.casefold()]
     if not titles:
-        raise InputError(f"{name}: no sheet is named {sheet!r}; found {', '.join(map(repr, workbook.sheets))}")
-    heads = {title: workbook.head(title) for title in titles}
+        raise InputError(f"{name}: no sheet is named {sheet!r}; found {', '.join(map(repr, sheets))}")
+    heads = {title: list(islice(_lines(sheets[title], name), HEADER_ROWS)) for title in titles}
     headers = {title: header for title in titles if (header := find_header(heads[title], column))}
-    found = [title for title in headers if workbook.sheets[title].sheet_state == "visible"] or list(headers)
+    headers = headers or {title: header for title in titles if (header := guess_header(heads[title], column))}
+    found = [title for title in headers if sheets[title].sheet_state == "visible"] or list(headers)
     if len(found) > 1:
         raise InputError(f"{name}: the sheets {', '.join(map(repr, found))} all have problems; choose one with --sheet")
     if not found:
@@ -104,58 +101,46 @@ def _choose_sheet(workbook: _Workbook, name: str, column: str | None, sheet: str
     return found[0], headers[found[0]]
 
 
-def _result(cell: Any, saved: Any) -> Any:
-    if cell.data_type == "f" and saved.value is None and saved.data_type != "str":
-        cause = f"the formula in {cell.coordinate} has no saved result; open the workbook in a spreadsheet and save it"
-        return Broken(str(getattr(cell.value, "text", cell.value)), cause)
-    return _value(saved)
+def _copy(path: Path, title: str, target: Path, plan: Plan, names: list[str]) -> None:
+    """Formulas are written as their results, because openpyxl can neither compute them nor keep what was computed."""
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        book = load_workbook(file, data_only=True, rich_text=True)
+    sheet = book[title]
+    rows = {int(place.removeprefix("row ")): changes for place, changes in plan.items()}
+    for number, changes in rows.items():
+        for (column,), value in (changes or {}).items():
+            cell = sheet.cell(number, names.index(column) + 1)
+            if isinstance(value, str):
+                cell.value = ILLEGAL_CHARACTERS_RE.sub("", value)
+                cell.data_type = "s"  # never a formula
+            else:
+                cell.value, cell.number_format = value, "General"  # the old format could round it
+    _delete_rows(sheet, sorted(number for number, changes in rows.items() if changes is None))
+    with io.BytesIO() as saved:  # openpyxl would leave its archive open on a full disk
+        book.save(saved)
+        target.write_bytes(saved.getvalue())
 
 
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if cell.data_type == "e":
-        return Broken(str(value), f"{cell.coordinate} holds the error {value}")
-    if isinstance(value, CellRichText):
-        value = "".join(map(_run, value))
-    if isinstance(value, str):
-        return unescape(value)
-    if isinstance(value, datetime.time) and "s" not in cell.number_format:
-        return f"{value.hour}:{value.minute:02}"
-    if type(value) in (int, float) and (shown := _shown(value, cell.number_format)):
-        return Formatted(value, shown)
-    return value
+def _delete_rows(sheet: Any, numbers: list[int]) -> None:
+    """All in one pass: openpyxl's `delete_rows` walks the whole sheet for each."""
+    gone = set(numbers)
 
+    def moved(number: int) -> int:
+        return number - bisect_left(numbers, number)
 
-def _run(run: Any) -> str:
-    """Raised text is a power: without its style, 5² would read as 52."""
-    text = str(run)
-    raised = getattr(getattr(run, "font", None), "vertAlign", None) == "superscript"
-    if not raised or text.strip() in ("", "st", "nd", "rd", "th"):
-        return text
-    power = text.strip()
-    return text.replace(power, f"^{power}" if power.isalnum() else f"^({power})")
-
-
-def _shown(value: float, number_format: str) -> str | None:
-    """A number in a percent, fraction or fixed format, without its currency or grouping. None for other formats."""
-    pattern = _DECORATION.sub("", number_format).partition(";")[0]
-    if fraction := re.search(r"[?#]/(\d+|[?#]+)", pattern):
-        return _fraction(value, fraction[1], mixed=bool(re.search(r"[#0] *[?]", pattern)))
-    digits = re.search(r"(0+)(?:\.(0*)(#*))?", pattern)
-    if digits is None or "E" in pattern.upper():
-        return None
-    percent, fixed, optional = "%" in pattern, len(digits[2] or ""), len(digits[3] or "")
-    number = Decimal(f"{value:.15g}") * (100 if percent else 1)
-    rounded = abs(number).quantize(Decimal(10) ** -(fixed + optional), ROUND_HALF_UP, Context(prec=400))
-    whole, _, decimals = f"{rounded:f}".partition(".")
-    text = f"{whole.zfill(len(digits[1]))}.{decimals.rstrip('0').ljust(fixed, '0')}".rstrip(".")
-    return "-" * (number < 0) + text + "%" * percent
-
-
-def _fraction(value: float, denominator: str, *, mixed: bool) -> str:
-    if denominator.isdigit():
-        size = Fraction(round(abs(value) * int(denominator)), int(denominator))
-    else:
-        size = Fraction(abs(value)).limit_denominator(10 ** len(denominator) - 1)
-    whole, part = divmod(size, 1)
-    return "-" * (value < 0) + (f"{whole} {part}" if mixed and whole and part else str(size))
+    cells = [cell for cell in sheet._cells.values() if cell.row not in gone]
+    for cell in cells:
+        cell.row = moved(cell.row)
+        if cell.hyperlink:
+            cell.hyperlink.ref = cell.coordinate
+    sheet._cells = {(cell.row, cell.column): cell for cell in cells}
+    heights = {moved(number): row for number, row in sheet.row_dimensions.items() if number not in gone}
+    sheet.row_dimensions.clear()
+    for number, row in heights.items():
+        row.index = number
+        sheet.row_dimensions[number] = row
+    merged = [span for span in sheet.merged_cells.ranges if gone.isdisjoint(range(span.min_row, span.max_row + 1))]
+    for span in merged:
+        span.shift(row_shift=moved(span.min_row) - span.min_row)
+    sheet.merged_cells.ranges = set(merged)

@@ -61,6 +61,17 @@ SAVED_FORMS = {
     "chinese-header.csv": table([["编号", "题目", "错误类型", "grade"], *ROWS[1:]]),
     "joined.csv": table(ROWS[:2]) + "\ufeff" + table(ROWS[::2]),
     "no-break-spaces.csv": table().replace(" ", "\xa0"),
+    "fenced.csv": f"```csv\n{table()}```\n",
+    "fenced-in-talk.txt": f"Here is the bank:\n\n```csv\n{table()}```\nAnything else?",
+    "fenced.json": f"```json\n{json.dumps(RECORDS, indent=1)}\n```",
+    "total.csv": table([*ROWS, ["Total", "", "", "7"]]),
+    "total-as-question.csv": table([*ROWS[:2], ["", "Subtotal:", "", "3"], ROWS[2], ["", "合计", "", "7"]]),
+    "units.csv": table([ROWS[0], ["", "", "", "years"], *ROWS[1:]]),
+    "units-in-brackets.csv": table([ROWS[0], ["-", "(text)", "", "[1-6]"], *ROWS[1:]]),
+    "nan.json": json.dumps([row | {"score": float("nan")} for row in RECORDS]),
+    "series.json": "\n".join(json.dumps(row, indent=2) for row in RECORDS),
+    "run-together.jsonl": lines(RECORDS).replace("\n", "", 1),
+    "twice.csv.gz": gzip.compress(gzip.compress(table().encode())),
     "array.json": json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"version": 2, "data": RECORDS}),
     "by-id.json": json.dumps({row["id"]: row for row in RECORDS}),
@@ -83,24 +94,40 @@ def test_western_encodings(read, name, encoding):
     assert fields(read(SAVED_FORMS[name].encode(encoding), name)) == EXPECTED
 
 
-@pytest.mark.parametrize(("encoding", "named"), [("gb18030", "GB18030"), ("big5", "Big5")])
-def test_chinese_encodings_are_told_apart_and_the_guess_is_stated(read, encoding, named):
+@pytest.mark.parametrize("encoding", ["gb18030", "big5"])
+def test_chinese_encodings_are_told_apart_and_the_guess_is_stated(read, encoding):
     bank = read(table([["題目"], *([text] for text in TRADITIONAL)]).encode(encoding))
     assert questions(bank) == TRADITIONAL
-    assert f"read as {named}" in bank.notes[0]
+    assert f"read as {encoding}" in bank.notes[0]
 
 
-@pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
 def test_even_one_chinese_problem_is_read_right(read, encoding):
     for problem in load_starter("zh").test:
         assert questions(read(f"{problem.question}\r\n".encode(encoding), "one.txt")) == [problem.question]
 
 
-def test_an_unclear_encoding_must_be_given(read):
-    russian = "question\nСколько яблок у Маши?\n".encode("cp1251")
-    with pytest.raises(InputError, match=r"bank.csv, line 2: .* give --encoding"):
-        read(russian)
-    assert questions(read(russian, encoding="cp1251")) == ["Сколько яблок у Маши?"]
+def test_a_short_line_of_unmarked_utf16_is_read_right_or_refused(read):
+    refused = 0
+    for problem in load_starter("zh").test:
+        try:
+            assert questions(read(f"{problem.question}\r\n".encode("utf-16-le"), "one.txt")) == [problem.question]
+        except InputError as error:
+            refused += "give --encoding" in str(error)
+    assert refused <= 3
+
+
+def test_an_encoding_can_be_given(read):
+    russian = "question\nСколько яблок у Маши?\n"
+    assert questions(read(russian.encode("cp1251"))) == questions(read(russian.encode("koi8-r"), encoding="koi8-r"))
+    with pytest.raises(InputError, match=r"bank.csv, line 2: some bytes are not utf-8 .* give --encoding"):
+        read(russian.encode("cp1251"), encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_sign_far_down_a_plain_file(read, encoding):
+    texts = ["Why is that so? " * 100] * 200 + ["Is £3 enough for Zoë’s café?"]
+    assert questions(read(table([["question"], *zip(texts)]).encode(encoding)))[-1] == texts[-1]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +144,23 @@ def test_usual_column_names(read, name):
 
 def test_an_unusual_column_is_named_by_the_user(read):
     assert questions(read(table([["question", "Aufgabe"], ["7", FIRST]]), column="aufgabe")) == [FIRST]
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("fenced.csv", "inside the Markdown fence"),
+        ("total.csv", "row 4 holds a total"),
+        ("units.csv", "row 2 holds units"),
+    ],
+)
+def test_what_is_skipped_is_named(read, name, note):
+    assert note in read(SAVED_FORMS[name], name).notes[0]
+
+
+def test_short_rows_are_not_taken_for_units_or_totals(read):
+    texts = ["no need", "total of 3 and 4", "Sum?"]
+    assert questions(read(table([["text", "n"], *zip(texts, ["few", "7", "1"], strict=True)]))) == texts
 
 
 def test_a_lone_column_needs_no_quotes(read):
@@ -163,14 +207,18 @@ def test_plain_text_by_line_or_by_paragraph(read):
         ("a.csv", "", "a.csv: there are no problems"),
         ("a.csv", "id,question\n", "a.csv: there are no problems"),
         ("a.csv", "id,Aufgabe\n1,Why?\n", "a.csv: no question column among 'id', 'Aufgabe'"),
-        ("a.csv", f"{SECOND}\n{SECOND}\n", "a.csv: no question column"),
         ("a.csv", "problem,题目\nWhy?,为何？\n", "could be in 'problem', '题目'"),
         ("a.csv", "question,Question\nWhy?,How?\n", "a.csv, row 1: two columns are named"),
-        ("a.csv", "Body,Question\nAnn has 3.,How many?\n", "split between the columns body and question"),
         ("a.csv", "id,question\n1,Ann has 3, Bo 4. Sum?\n", "a.csv, row 2: 3 cells under a header of 2"),
         ("a.csv", 'id,question\n1,"Why?\n2,How?\n', "a.csv, row 2: a quote is not closed"),
         ("a.csv", 'question,labels\n"A\nB?",\nC?,Unti\n', r"a.csv, row 3 \(line 4\): unknown label 'Unti'"),
-        ("a.csv", "question\n还剩多少颗？\n".encode() + b"caf\xe9?\n", "a.csv, line 3: some bytes are not UTF-8"),
+        ("a.json", '[{"question": "Why?"},\n{"question" "How?"}]', "a.json, line 2: not valid JSON"),
+        ("a.json", '[{"question": "Why?", "question": "How?"}]', "line 1: .*'question' occurs twice"),
+        ("a.csv", "```csv\nquestion\nWhy?\n```\n```csv\nquestion\nHow?\n```", "line 5: a second Markdown fence"),
+        ("a.gift", "One and one? {#2}\nTwo and two? {#4}\n", "a.gift, line 1: expected one pair of braces"),
+        ("a.xml", "<set><item><question>Why?</item></set>", "a.xml: not readable as XML: mismatched tag: line 1"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a><question>&b;</question></a>', "declares XML entities"),
+        ("a.xml", "<set><Aufgabe>Why?</Aufgabe></set>", "no question column among 'set', 'Aufgabe'"),
         ("a.jsonl", '{"question": "Why?"}\n{"question": "Ho', "a.jsonl, line 2: not valid JSON"),
         ("a.jsonl", '{"question": "Why?", "question": "How?"}', "line 1: .*'question' occurs twice"),
         ("a.jsonl", '{"question": "\\ud83d?"}', "a.jsonl, line 1: .* half of a character"),

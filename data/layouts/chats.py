@@ -1,0 +1,88 @@
+"""The question and the reply in a list of chat turns."""
+
+import json
+from typing import Any, Literal
+
+from wellposed.data.readers.cells import as_json
+from wellposed.data.readers.columns import KNOWN
+from wellposed.data.readers.contents import changed
+
+Side = Literal["asks", "replies"]
+
+_CHAT = KNOWN["chat"]
+
+
+def is_chat(cell: Any) -> bool:
+    return any(_side(turn) and _text_field(turn) in turn for turn in _turns(cell))
+
+
+def asks_again(cell: Any) -> bool:
+    """Whether the user speaks again after a reply."""
+    sides = [side for side in map(_side, _turns(cell)) if side]
+    return ("replies", "asks") in zip(sides, sides[1:], strict=False)  # noqa: RUF007
+
+
+def said(cell: Any, side: Side) -> str:
+    """The user's question, or the reply to it."""
+    turns = _turns(cell)
+    return "\n".join(_text(turns[at].get(_text_field(turns[at]))) for at in _exchange(turns)[side]).strip()
+
+
+def with_said(cell: Any, side: Side, text: str) -> Any:
+    """The cell with new text for that side, which takes one turn if it had several."""
+    turns = _turns(cell) if isinstance(cell, str) else list(cell)
+    first, *rest = _exchange(turns)[side]
+    name = _text_field(turns[first])
+    turns[first] = changed(turns[first], {(name,): _with_text(turns[first].get(name), text)})
+    turns = [turn for at, turn in enumerate(turns) if at not in rest]
+    return json.dumps(turns, ensure_ascii=False) if isinstance(cell, str) else turns
+
+
+def _turns(cell: Any) -> list[Any]:
+    if isinstance(cell, str):  # a table holds a chat as JSON
+        try:
+            cell = json.loads(cell) if cell.startswith("[") else None
+        except (ValueError, RecursionError):
+            return []
+    turns = cell if isinstance(cell, list) else as_json(cell) if hasattr(cell, "tolist") else None
+    return turns if isinstance(turns, list) else []
+
+
+def _side(turn: Any) -> Side | None:
+    if not isinstance(turn, dict):
+        return None
+    speaker = str(next((turn[name] for name in _CHAT["speaker"] if turn.get(name)), "")).lower()
+    return "asks" if speaker in _CHAT["asks"] else "replies" if speaker in _CHAT["replies"] else None
+
+
+def _exchange(turns: list[Any]) -> dict[Side, list[int]]:
+    """The turns of the first exchange; but if the chat ends with a question, what went before was only examples."""
+    exchanges: list[dict[Side, list[int]]] = [{"asks": [], "replies": []}]
+    for at, side in enumerate(map(_side, turns)):
+        if side == "asks" and exchanges[-1]["replies"]:
+            exchanges.append({"asks": [], "replies": []})
+        if side:
+            exchanges[-1][side].append(at)
+    asked = [exchange for exchange in exchanges if exchange["asks"]] or exchanges
+    return asked[0] if asked[-1]["replies"] else asked[-1]
+
+
+def _text_field(turn: dict[str, Any]) -> str:
+    return str(next((name for name in _CHAT["text"] if turn.get(name) is not None), _CHAT["text"][0]))
+
+
+def _text(content: Any) -> str:
+    """Content is text, or a list of parts of which some are text."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_text, content[:100])))
+    if isinstance(content, dict):
+        return str(content.get("text") or "[image]" * ("image" in str(content.get("type"))))
+    return "" if content is None else str(content)
+
+
+def _with_text(content: Any, text: str) -> Any:
+    if not isinstance(content, list):
+        return text
+    worded = [part for part in content if isinstance(part, str) or part.get("text")]
+    new = {**worded[0], "text": text} if worded and isinstance(worded[0], dict) else text
+    return [new, *(part for part in content if part not in worded)]

@@ -1,0 +1,83 @@
+"""The fields that a source offers, nested ones too, with what its first rows hold in them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from wellposed.data.readers.cells import is_blank
+from wellposed.data.readers.columns import fold, no_question_column
+from wellposed.data.readers.contents import Address, Contents, value_at
+
+SAMPLE_ROWS = 1000
+
+_DEPTH = 3
+
+
+class Field(NamedTuple):
+    """A column, or a place inside its cells. `name` is the dotted path."""
+
+    name: str
+    address: Address
+
+    def of(self, cells: Mapping[str, Any]) -> Any:
+        return value_at(cells, self.address)
+
+
+class Fields:
+    """Iterates over the fields that are not themselves objects, the columns first."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.source, self.columns = contents.name, contents.columns
+        self.rows = [cells for _, cells in islice(contents.records(), SAMPLE_ROWS)]
+        inner = dict.fromkeys(address for cells in self.rows for address in _addresses(cells, ()))
+        self.objects = {address[:-1] for address in inner}
+        addresses = [*((name,) for name in self.columns), *(address for address in inner if len(address) > 1)]
+        self._all = [Field(".".join(map(str, address)), address) for address in addresses]
+
+    def __iter__(self) -> Iterator[Field]:
+        return (field for field in self._all if field.address not in self.objects)
+
+    def named(self, names: Sequence[str], *, under: Address = (), objects: bool = False) -> list[Field]:
+        """Those with one of these paths, from the top or from the object `under`, in the order of `names`."""
+        order = {fold(name): position for position, name in reversed(list(enumerate(names)))}
+        prefix = fold("".join(map(str, under)))
+        found = [
+            (order[name], field)
+            for field in (self._all if objects else self)
+            if (name := fold(field.name).removeprefix(prefix if field.address[: len(under)] == under else "")) in order
+        ]
+        return [field for _, field in sorted(found, key=lambda pair: pair[0])]
+
+    def nested(self, names: Sequence[str]) -> list[Field]:
+        """Those inside a cell whose last step is one of these folded names."""
+        inner = [field for field in self if len(field.address) > 1]
+        return [field for name in names for field in inner if fold(str(field.address[-1])) == name]
+
+    def values(self, field: Field) -> list[Any]:
+        """What the first rows hold, without the blanks."""
+        return [value for cells in self.rows if not _is_empty(value := field.of(cells))]
+
+    def chosen(self, name: str) -> Field:
+        """The field that the user names: a column, its number if it has no name, or a path such as `a.b.0`."""
+        exact = [field for field in self._all if field.name == name]
+        if found := exact or self.named([name, f"column {name}"], objects=True):
+            return found[0]
+        first, *steps = re.split(r"[.\[]", name.replace("]", ""))
+        for column in self.named([first], objects=True)[:1]:
+            field = Field(name, (*column.address, *(int(s) if re.fullmatch(r"-?\d+", s) else s for s in steps)))
+            if self.values(field):
+                return field
+        raise no_question_column(self.source, [field.name for field in self], name)
+
+
+def _addresses(holder: Mapping[Any, Any], above: Address) -> Iterator[Address]:
+    for key, value in islice(holder.items(), 200):  # an object with more keys is data, not a layout
+        yield (address := (*above, key))
+        if isinstance(value, dict) and len(address) < _DEPTH:
+            yield from _addresses(value, address)
+
+
+def _is_empty(value: Any) -> bool:
+    missing = type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+    return missing or is_blank(value) or (isinstance(value, list) and not value)

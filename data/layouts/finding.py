@@ -1,0 +1,167 @@
+"""Choosing a bank's layout from the names of its fields and its first rows, by what known.yaml lists."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from wellposed.data.layouts import chats, choices
+from wellposed.data.layouts.fields import Field, Fields
+from wellposed.data.layouts.layout import Cells, KeyField, Layout
+from wellposed.data.readers.cells import as_json
+from wellposed.data.readers.columns import KNOWN, NAMES, fold, listed, no_question_column
+from wellposed.errors import InputError
+from wellposed.text import words
+
+Known = Mapping[str, Any]
+"""An entry under `sets` in known.yaml."""
+
+_OPTION_COLUMN = re.compile(r"(?:option|choice|opt|选项|選項)?([a-j])|(?:option|choice|opt|选项|選項)(\d)")
+_IDENTIFIER = re.compile(r"[A-Za-z]{2,}[-_/]?\d[\w-]*|[0-9a-f-]{16,}")
+
+
+def find_set(fields: Fields) -> Known:
+    """The well-known set whose columns these are, unless another column is plainly the question."""
+    plain = set(fields.named(NAMES["question"]))
+    for known in KNOWN["sets"]:
+        if len(has := fields.named(known["has"])) == len(known["has"]) and plain <= set(has):
+            return dict(known)
+    return {}
+
+
+def find_layout(fields: Fields, known: Known, column: str | None, answer_column: str | None) -> tuple[Layout, bool]:
+    """The layout, and whether it is certain from which number the keys count the options."""
+    parts, main = _question(fields, known, column)
+    options = _options(fields, known, main)
+    layout = Layout(parts, main, _is_chat(fields, main), options, column is None, trim=known.get("trim"))
+    if answer_column is None:
+        keys = _keys(fields, known, layout)
+    else:
+        chosen = fields.chosen(answer_column)
+        if chosen.address in fields.objects:
+            inner = [field.name for field in fields if field.address[: len(chosen.address)] == chosen.address]
+            raise InputError(f"{fields.source}: {chosen.name!r} holds an object; name one of {listed(inner)}")
+        keys = [key_field(fields, chosen)]
+    rows = []
+    with suppress(InputError):
+        rows = [(k.field.of(row), layout.options_of(row)) for k in keys[:1] for row in fields.rows if k.key(row)]
+    numbered = len(options) > 1 and not fold(options[0].name).endswith("0")
+    first_index, certain = choices.find_first_index([row for row in rows if row[1]], numbered=numbered)
+    return replace(layout, keys=keys, first_index=first_index), certain
+
+
+def key_field(fields: Fields, field: Field, *, worked: bool = False) -> KeyField:
+    chat = _is_chat(fields, field)
+    worked = worked or chat or fold(str(field.address[-1])) in NAMES["solution"]
+    return KeyField(field, worked, chat, next(iter(fields.values(field)), None))
+
+
+def sampled(fields: Fields, read: Callable[[Cells], str | None]) -> list[str]:
+    """What `read` gives for each of the first rows. A broken cell is reported later, with its place."""
+    texts = []
+    for row in fields.rows:
+        texts.append("")
+        with suppress(InputError):
+            texts[-1] = read(row) or ""
+    return texts
+
+
+def _question(fields: Fields, known: Known, column: str | None) -> tuple[list[Field], Field]:
+    """The parts in order, and the main one."""
+    if column is not None and "has" not in known and "question" in known:  # a position, in a table with no header
+        return (parts := fields.named(known["question"])), parts[0]
+    if column is not None:
+        parts = [fields.chosen(name) for name in ([column] if column in fields.columns else column.split("+"))]
+        return parts, parts[-1]
+    if "question" in known:
+        parts = fields.named(known["question"])
+        return parts, next((part for part in parts if fold(part.name) in NAMES["question"]), parts[0])
+    main = _main(fields)
+    context = [
+        field
+        for field in fields.named(NAMES["context"], under=main.address[:-1])
+        if any(len(words(str(value)[:200])) >= 4 for value in fields.values(field))  # not a topic or a number
+    ]
+    return [*context, main], main
+
+
+def _main(fields: Fields) -> Field:
+    talks = [field for field in dict.fromkeys([*fields.named(NAMES["chat"]), *fields]) if _is_chat(fields, field)]
+    asking = [talk for talk in talks if any(chats.said(cell, "asks") for cell in fields.values(talk))]
+    for found in (
+        fields.named(["question"]),
+        fields.named(NAMES["question"]),
+        asking[:1],
+        fields.named(NAMES["vague"]),
+        fields.nested(NAMES["question"])[:1],
+        list(fields) * (len(fields.columns) == 1),
+    ):
+        if len(found) == 1:
+            return found[0]
+        if found and all(len(field.address) == 1 for field in found):
+            names = [name for name in fields.columns if name in {field.name for field in found}]
+            raise InputError(f"{fields.source}: the question could be in {listed(names)}; choose one with --column")
+    raise no_question_column(fields.source, [field.name for field in fields], None)
+
+
+def _is_chat(fields: Fields, field: Field) -> bool:
+    return any(map(chats.is_chat, fields.values(field)[:20]))
+
+
+def _options(fields: Fields, known: Known, main: Field) -> list[Field]:
+    if "options" in known:
+        return fields.named(known["options"])
+    for field in fields.named(NAMES["options"], under=main.address[:-1], objects=True):
+        if any(len(choices.options_in([cell])) > 1 for cell in fields.values(field)):
+            return [field]
+    marks = {found[1] or found[2]: field for field in fields if (found := _OPTION_COLUMN.fullmatch(fold(field.name)))}
+    order = "".join(sorted(marks))
+    in_order = any(series.startswith(order) for series in ("abcdefghij", "0123456789", "123456789"))
+    # Two or three columns named a, b and c are more often the numbers of a template.
+    lettered = len(order) >= (2 if all(len(field.name) > 1 or field.name.isupper() for field in marks.values()) else 4)
+    return [marks[mark] for mark in order] if in_order and lettered else []
+
+
+def _keys(fields: Fields, known: Known, layout: Layout) -> list[KeyField]:
+    """Of the fields that could hold a key, those that the first rows need."""
+    if "answer" in known:
+        return [key_field(fields, field) for field in fields.named(known["answer"])[:1]]
+
+    def anywhere(kind: str) -> list[KeyField]:
+        return [key_field(fields, field) for field in [*fields.named(NAMES[kind]), *fields.nested(NAMES[kind])]]
+
+    answers = [key_field(fields, field) for field in fields.named(NAMES["answer"])]
+    vague = [key_field(fields, field) for field in fields.named(NAMES["key"])]
+    vague += [key for key in [*anywhere("answer"), *anywhere("key")] if len(key.field.address) > 1]
+    vague += [key_field(fields, field) for field in fields.named(NAMES["choice"]) if layout.options]
+    worked = [key_field(fields, field, worked=True) for field in fields.named(known.get("solution", []))]
+    worked += anywhere("solution") + [key_field(fields, field) for field in fields if _is_chat(fields, field)]
+    keys: list[KeyField] = []
+    lacking = set(range(len(fields.rows)))
+    for key in [*answers, *(key for key in vague if _holds_keys(fields, key, layout)), *worked]:
+        if lacking and (key.chat or key.field not in layout.parts):
+            given = {at for at, text in enumerate(sampled(fields, key.key)) if text}
+            if given & lacking:
+                keys.append(key)
+            lacking -= given
+    return keys or answers[:1]  # a later row may have one
+
+
+def _holds_keys(fields: Fields, key: KeyField, layout: Layout) -> bool:
+    """A name such as `correct`, `key` or `result` may also head flags, ids or verdicts."""
+    texts = list(filter(None, sampled(fields, key.key)))
+    if any(isinstance(as_json(value), bool) for value in fields.values(key.field)):
+        return False
+    if layout.options:
+        given = set(sampled(fields, lambda row: key.key(row) * (key.key(row) in layout.options_of(row))))
+        return _mostly(texts, lambda text: text in given or bool(choices.positions(text, 0)))
+    if len(texts) > 1 and set(texts) <= {"0", "1", "0.0", "1.0"}:
+        return False
+    return _mostly(
+        texts, lambda text: bool(re.search(r"\d|\\|^\(?[A-J]\)?$", text)) and not _IDENTIFIER.fullmatch(text)
+    )
+
+
+def _mostly(texts: Sequence[str], test: Callable[[str], bool]) -> bool:
+    return bool(texts) and 2 * sum(map(test, texts)) >= len(texts)

@@ -1,0 +1,126 @@
+"""The shape to which every source is brought: named columns, records that can be read again, and a way to copy them."""
+
+import pickle
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from wellposed.data.readers.limits import check_width
+from wellposed.errors import InputError
+
+Item = TypeVar("Item")
+
+Record = tuple[str, Mapping[str, Any]]
+"""Where the user would find a row, such as "row 7", and its cells by column."""
+
+Address = tuple[Any, ...]
+"""A column's name, and then the keys and positions that lead into its cell."""
+
+Changes = Mapping[Address, Any]
+
+Plan = Mapping[str, Changes | None]
+"""What a copy changes in the record at each place. None leaves it out, and what is not listed is copied as it is."""
+
+
+class Spool:
+    """A private temporary file that lasts as long as this object, for a source that can be read only once."""
+
+    def __init__(self) -> None:
+        folder = tempfile.mkdtemp(prefix="wellposed-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.path = Path(folder, "spool")
+
+    def copy(self, stream: IO[bytes]) -> None:
+        with self.path.open("ab") as file:
+            shutil.copyfileobj(stream, file)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a reader found in a source.
+
+    Attributes:
+        notes: What the reader had to decide, for the user's eyes.
+        copy: Writes the source again in its own format, which has one of `suffixes`.
+        guessed: The columns of each field, where they have no names to tell by.
+        keeps_empty: Whether an empty record counts as a row, as it does in what was made in Python.
+    """
+
+    name: str
+    columns: list[str]
+    records: Callable[[], Iterator[Record]]
+    notes: tuple[str, ...] = ()
+    copy: Callable[[Path, Plan], None] | None = None
+    suffixes: tuple[str, ...] = ()
+    guessed: Mapping[str, list[str]] = field(default_factory=dict)
+    keeps_empty: bool = False
+    path: Path | None = None
+    spools: tuple[Spool, ...] = ()
+
+
+def keyed_contents(name: str, items: Callable[[], Iterator[tuple[str, Any]]], column: str | None) -> Contents:
+    """Contents from strings or mappings. Any row may bring a new column, so all are looked at."""
+
+    def records() -> Iterator[Record]:
+        for place, item in items():
+            if isinstance(item, str):
+                yield place, {column or "question": item}
+            elif item is None:
+                yield place, {}
+            elif hasattr(item, "items"):  # a dspy.Example is not a Mapping
+                yield place, {str(key): value for key, value in item.items()}
+            elif isinstance(item, list) and item and isinstance(item[0], Mapping):  # a chat with no name
+                yield place, {"messages": item}
+            else:
+                raise InputError(f"{name}, {place}: expected a problem's text or its fields, not {item!r:.40}")
+
+    columns: dict[str, Any] = {}
+    for _, cells in records():
+        columns.update(cells)
+        check_width(name, len(columns))
+    return Contents(name, list(columns), records)
+
+
+def value_at(cells: Any, address: Address) -> Any:
+    """None where the address leads nowhere."""
+    for step in address:
+        try:
+            cells = None if isinstance(cells, str) else cells[step]
+        except (LookupError, TypeError):
+            return None
+    return cells
+
+
+def changed(item: Any, changes: Changes) -> Any:
+    """A record's item with new values. The item itself is left as it is."""
+    for address, value in changes.items():
+        unnamed = isinstance(item, str | list)  # a bare text or chat is its record's only column
+        item = _with_value(item, address[1:] if unnamed else address, value)
+    return item
+
+
+def _with_value(holder: Any, address: Address, value: Any) -> Any:
+    if not address:
+        return value
+    copy: Any = list(holder) if isinstance(holder, list | tuple) else dict(holder or {})
+    copy[address[0]] = _with_value(value_at(holder, address[:1]), address[1:], value)
+    return copy
+
+
+def replayable(items: Iterable[Item]) -> Callable[[], Iterator[Item]]:
+    """Read `items` now, once, and keep them on disk to be read any number of times."""
+    spool = Spool()
+    with spool.path.open("wb") as file:
+        for item in items:
+            pickle.dump(item, file)
+
+    def replay() -> Iterator[Item]:
+        with spool.path.open("rb") as file:
+            while file.peek(1):
+                yield pickle.load(file)  # written above, in a folder that only this user can enter
+
+    return replay
