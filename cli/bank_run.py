@@ -5,16 +5,17 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 import dspy
 
-from wellposed import audit, programs
+from wellposed import audit
 from wellposed.audit.writers import check_output
 from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from
 from wellposed.cli.terminal import Terminal
 from wellposed.data import Bank, open_bank
 from wellposed.errors import InputError
+from wellposed.programs.choosing import choose_program
+from wellposed.runs import check_outputs
 from wellposed.text import words
 
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,7}$|^(\.{0,2}/|~/|[a-z]:\\|\.{1,2}\\)", re.IGNORECASE)
@@ -24,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     bank = _open(args)
     _check_options(args)
     bank.validate()  # before connecting, which may download a model
-    program = _program(args)
+    settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
+    program = choose_program(args.program, args.taxonomy, evidence=False if args.no_evidence else None, **settings)
     terminal = Terminal(as_json=args.json)
     with dspy.context(lm=connect_from(args)):
         job = audit.Audit(
@@ -75,9 +77,10 @@ def _is_file_name(text: str) -> bool:
 
 
 def _check_options(args: argparse.Namespace) -> None:
-    inputs = [Path(name).expanduser() for name in (args.source, args.program, args.taxonomy) if _is_file(name)]
-    for path in args.output:
-        check_output(path.expanduser(), inputs)
+    outputs = list(dict.fromkeys(path.expanduser() for path in args.output))
+    check_outputs(outputs, [args.source, args.program, args.taxonomy])
+    for path in outputs:
+        check_output(path)
         if args.source == "-" and _is_standard_input(path):
             raise InputError(f"{path} is the input, which is never overwritten: name another output file")
     if args.batch and not args.output:
@@ -86,31 +89,8 @@ def _check_options(args: argparse.Namespace) -> None:
         raise InputError(f"{'--batch' if args.batch else '--ray'} needs --lm NAME: the embedded model runs only here")
 
 
-def _is_file(name: Any) -> bool:
-    return bool(name) and os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
-
-
 def _is_standard_input(path: Path) -> bool:
     try:
         return os.path.samestat(os.fstat(sys.stdin.fileno()), path.stat())
     except OSError:
         return False
-
-
-def _program(args: argparse.Namespace) -> dspy.Module | None:
-    program = None
-    if args.program:
-        program = programs.load(args.program)
-    elif args.taxonomy:
-        program = programs.Classifier(args.taxonomy)
-    settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
-    settings["evidence"] = False if args.no_evidence else None
-    if all(value is None for value in settings.values()):
-        return program
-    if program is None or isinstance(program, programs.Classifier):
-        program = programs.Checker(program)
-    checker = program.checker if isinstance(program, programs.Corrector) else program
-    if not isinstance(checker, programs.Checker):
-        raise InputError(f"{args.program} holds a {type(program).__name__}, which has no classifier to check with")
-    checker.configure(**settings)
-    return program

@@ -13,6 +13,7 @@ _EXPERIMENTS = (
 _EXAMPLES = """\
 examples:
   wellposed eval labelled.csv --program old.json --program new.json
+  wellposed eval verdicts.csv --taxonomy soundness --min-precision 0.9 --risk-plot risk.png
   wellposed eval algebra --limit 50 --lm openai/gpt-4o
   wellposed eval --paper table4 --lm openai/gpt-4o
   wellposed eval --labellers first.csv second.csv --golden golden.csv"""
@@ -28,9 +29,9 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument(
         "data",
-        nargs="?",
+        nargs="*",
         metavar="DATA",
-        help="a file; or algebra, gsm8k, umwp, mathclean, math23k, starter-en, starter-zh",
+        help="labelled files (the later wins); or algebra, gsm8k, umwp, mathclean, math23k, starter-en, starter-zh",
     )
     what = parser.add_argument_group(
         "what to score (default: the shipped classifier, or the solver if DATA has no labels)"
@@ -44,8 +45,20 @@ def add_commands(commands: Any) -> None:
     output.add_argument("-o", "--output", type=Path, metavar="FILE", help="also write the tables: .md, .csv or .json")
     output.add_argument("--plot", type=Path, metavar="FILE", help="the confusion matrix, or the paper's figure")
     output.add_argument(
+        "--show-rows", type=positive(int), default=10, metavar="N", help="wrong or flipped rows to print (default: 10)"
+    )
+    output.add_argument(
         "--store", type=Path, default=Path("wellposed-eval"), metavar="FOLDER", help="default: wellposed-eval"
     )
+    risk = parser.add_argument_group("risk, under the soundness taxonomy")
+    risk.add_argument(
+        "--min-precision", type=_share, metavar="X", help="choose the cut that finds most, this precisely"
+    )
+    risk.add_argument("--min-recall", type=_share, metavar="X", help="choose the most precise cut that finds this much")
+    risk.add_argument("--risk-plot", type=Path, metavar="FILE", help="the precision-recall and calibration curves")
+    risk.add_argument("--max-risk", type=float, metavar="X", help="score with this cut, as in check")
+    risk.add_argument("--votes", type=int, metavar="N", help="as in check")
+    risk.add_argument("--strict-keys", action="store_true", default=None, help="as in check")
     data = parser.add_argument_group("data")
     data.add_argument("--taxonomy", metavar="NAME", help="default: the benchmark's own, or matherror")
     data.add_argument("--limit", type=positive(int), metavar="N", help="score a seeded sample")
@@ -65,6 +78,12 @@ def add_commands(commands: Any) -> None:
     add_model_options(parser)
     add_budget_options(parser)
     parser.set_defaults(run=_run)
+
+
+def _share(text: str) -> float:
+    if (share := positive(float)(text)) > 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is above 1: write 90% as 0.9")
+    return share
 
 
 def _run(args: argparse.Namespace) -> int:

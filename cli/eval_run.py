@@ -3,30 +3,28 @@
 import argparse
 import sys
 from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
 
 import dspy
 
-from wellposed.cli.options import STARTERS, UNJUDGED, budget_from, connect_from, read_from
-from wellposed.data import (
-    BENCHMARKS,
-    Splits,
-    load_benchmark,
-    load_starter,
-    load_taxonomy,
-    sample_problems,
-    split_problems,
-)
+from wellposed.cli.options import UNJUDGED, budget_from, connect_from, read_from
+from wellposed.data import load_taxonomy
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation import plots, reporting
-from wellposed.evaluation.evaluating import Protocol, Trial, rescore
+from wellposed.evaluation.datasets import Dataset, as_checked
+from wellposed.evaluation.evaluating import Evaluator, rescore
+from wellposed.evaluation.figures import Evaluation
 from wellposed.evaluation.labellers import agreement
-from wellposed.evaluation.scored import Detection, Evaluation, Solving
-from wellposed.experiments.papers import Experiments, Outcome
-from wellposed.lm import Usage, connect, metered, model_name
-from wellposed.programs import Checker, Classifier, DeclarativeSolver, load
+from wellposed.evaluation.listings import row_tables
+from wellposed.evaluation.reporting import EvalReport
+from wellposed.evaluation.risk_tables import NO_RISK, cut_table, rankings
+from wellposed.evaluation.scoring import Detection, Solving
+from wellposed.evaluation.trial import Protocol, trials_of
+from wellposed.experiments.papers import Experiments
+from wellposed.lm import Usage, connect, metered
+from wellposed.programs import load
+from wellposed.programs.choosing import with_settings
 from wellposed.runs import Progress, check_outputs
-from wellposed.taxonomy import Taxonomy
 from wellposed.text import printable
 
 
@@ -35,15 +33,15 @@ def run(args: argparse.Namespace) -> int:
     if args.labellers:
         return _show(_labellers(args), args)
     if args.predictions:
-        problems = _test_problems(args.data, args)
-        return _show(_side_by_side([rescore(path, problems, name=path) for path in args.predictions]), args)
+        problems = _dataset(args.data, args).test_problems()
+        return _show(_side_by_side([rescore(path, problems, name=path) for path in args.predictions], args), args)
     models = [connect_from(args), *(connect_from(args, model=name) for name in args.also_lm)]
     with dspy.context(lm=models[0]), metered(budget_from(args)), Progress(shown=True) as progress:
         outcome = (_paper if args.paper else _programs)(args, models, progress)
     if isinstance(outcome, Usage):
         print(f"Estimate: {outcome}")
         return 0
-    print(f"The predictions are in {args.store}.", file=sys.stderr)
+    _notify(f"The predictions are in {args.store}.")
     return _show(outcome, args)
 
 
@@ -53,125 +51,96 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("name a labelled file or a benchmark, or give --paper or --labellers")
     if args.golden and not args.labellers:
         raise InputError("--golden goes with --labellers")
+    if _needs_risk(args) and (args.paper or args.labellers):
+        raise InputError(NO_RISK)
     if args.output:
         reporting.check_format(args.output)
-    if args.plot:
-        plots.check_format(args.plot)
+    for path in filter(None, (args.plot, args.risk_plot)):
+        plots.check_format(path)
         import_extra("matplotlib", "eval")
-    inputs = [args.data, args.golden, args.corrections, args.taxonomy]
-    check_outputs([args.output, args.plot], [*inputs, *(args.program or args.predictions or args.labellers or ())])
+    inputs = [*args.data, args.golden, args.corrections, args.taxonomy]
+    inputs += args.program or args.predictions or args.labellers or ()
+    check_outputs([args.output, args.plot, args.risk_plot], inputs)
 
 
-def _show(outcome: Outcome, args: argparse.Namespace) -> int:
-    print(printable(str(outcome)))
+def _needs_risk(args: argparse.Namespace) -> bool:
+    return bool(args.min_precision or args.min_recall or args.risk_plot)
+
+
+def _show(outcome: EvalReport, args: argparse.Namespace) -> int:
+    listed = [] if args.paper else outcome.results
+    shown = [*outcome.tables, *row_tables(listed, most=args.show_rows)]
+    print(printable("\n\n".join(map(str, shown))))
     if args.output:
-        reporting.write_tables(outcome.tables, args.output, outcome.results)
+        reporting.write_tables([*outcome.tables, *row_tables(listed)], args.output, outcome.results)
     drawn = {args.store / f"{name}.png": plot for name, plot in outcome.plots.items()}
     if args.plot and outcome.plots:
         drawn[args.plot] = drawn.pop(next(iter(drawn)))
     elif args.plot and outcome.results and isinstance(last := outcome.results[-1], Detection):
         drawn[args.plot] = plots.plot_confusion(last.confusion, last.name)
     elif args.plot:
-        print("Nothing was plotted: only a classifier has a confusion matrix.", file=sys.stderr)
+        _notify("Nothing was plotted: only a classifier has a confusion matrix.")
+    if args.risk_plot and rankings(outcome.results):
+        drawn[args.risk_plot] = plots.plot_risk(*outcome.results)
+    elif args.risk_plot:
+        _notify("No curve was plotted: no judged row has a risk.")
     for path, plot in drawn.items():
         plot.save(path)
-        print(f"Wrote {path}.", file=sys.stderr)
-    return UNJUDGED if any(map(_unjudged, outcome.results)) else 0
+        _notify(f"Wrote {path}.")
+    return UNJUDGED if any(isinstance(each, Detection | Solving) and each.unjudged for each in outcome.results) else 0
 
 
-def _unjudged(result: Evaluation) -> int:
-    assert isinstance(result, Detection | Solving)
-    return result.scores.unjudged if isinstance(result, Detection) else result.unjudged
+def _notify(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
-def _side_by_side(results: list[Evaluation]) -> Outcome:
-    return Outcome(reporting.report(results), results)
+def _side_by_side(results: list[Evaluation], args: argparse.Namespace) -> EvalReport:
+    tables = reporting.report(results)
+    if args.min_precision or args.min_recall:
+        tables.append(cut_table(results, precision=args.min_precision, recall=args.min_recall))
+    return EvalReport(tables, results)
 
 
-def _labellers(args: argparse.Namespace) -> Outcome:
-    taxonomy = _taxonomy(None, args)
+def _labellers(args: argparse.Namespace) -> EvalReport:
+    taxonomy = load_taxonomy(args.taxonomy or "matherror")
     if repeated := [name for name, count in Counter(args.labellers).items() if count > 1]:
         raise InputError(f"{repeated[0]} is given twice")
     sheets = {name: read_from(name, args, taxonomy) for name in args.labellers}
     golden = read_from(args.golden, args, taxonomy) if args.golden else None
-    return Outcome(agreement(sheets, taxonomy.names, golden=golden, stage_size=args.stage_size).tables(), [])
+    return EvalReport(agreement(sheets, taxonomy.names, golden=golden, stage_size=args.stage_size).tables(), [])
 
 
-def _programs(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) -> Outcome | Usage:
-    problems = _test_problems(args.data, args)
-    programs = {path: load(path) for path in args.program} if args.program else _default_program(problems, args)
-    trials = {
-        f"{model_name(lm)}: {name}" if args.also_lm else name: Trial(program, problems, lm=lm, protocol=_protocol(args))
-        for lm in models
-        for name, program in programs.items()
-    }
-    if len({(trial.header.task, trial.header.error_types) for trial in trials.values()}) > 1:
-        raise InputError("programs can be compared only if they all solve, or all give the same labels")
+def _programs(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) -> EvalReport | Usage:
+    dataset = _dataset(args.data, args)
+    chosen = {path: as_checked(load(path)) for path in args.program} if args.program else dataset.default_program()
+    settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
+    programs = {name: with_settings(program, **settings) for name, program in chosen.items()}
+    trials = trials_of(programs, models, dataset.test_problems(), _protocol(args))
+    if _needs_risk(args) and not any(trial.gives_risk for trial in trials.values()):
+        raise InputError(NO_RISK)
+    evaluator = Evaluator(args.store, args.no_cache, args.concurrency, progress.step)
     if args.dry_run:
-        return sum((trial.estimate(None if args.no_cache else args.store) for trial in trials.values()), Usage())
-    options = {"fresh": args.no_cache, "concurrency": args.concurrency, "progress": progress.step}
-    return _side_by_side([trial.run(args.store, name=name, **options) for name, trial in trials.items()])
+        return sum(map(evaluator.estimate, trials.values()), Usage())
+    with evaluator:
+        return _side_by_side([evaluator.run(trial, name) for name, trial in trials.items()], args)
 
 
-def _default_program(problems: list[dspy.Example], args: argparse.Namespace) -> dict[str, dspy.Module]:
-    if all(problem.get("error_types") is None for problem in problems):
-        return {"declarative": DeclarativeSolver()}
-    taxonomy = _taxonomy(args.data, args)
-    if taxonomy == load_taxonomy("matherror"):
-        return {"shipped classifier": Checker(evidence=False)}
-    return {"zero-shot": Classifier(taxonomy)}
-
-
-def _paper(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) -> Outcome | Usage:
+def _paper(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) -> EvalReport | Usage:
     experiments = Experiments(args.store, models, args.concurrency, args.max_rounds, args.no_cache, progress.step)
     if args.paper == "solving":
-        benchmarks = {name: _test_problems(name, args) for name in ([args.data] if args.data else ["gsm8k", "algebra"])}
+        benchmarks = {name: _dataset([name], args).test_problems() for name in args.data or ["gsm8k", "algebra"]}
         return (experiments.estimate_solving if args.dry_run else experiments.solving)(benchmarks, _protocol(args))
-    source = args.data or "math23k"
-    taxonomy = _taxonomy(source, args)
-    whole = _splits(source, taxonomy, args)
-    splits = Splits(whole.demo, whole.reflection, _sample(whole.test, args))
+    dataset = _dataset(args.data or ["math23k"], args)
     if args.dry_run:
-        return experiments.estimate_detection(args.paper, splits, taxonomy)
+        return experiments.estimate_detection(args.paper, dataset.splits(), dataset.taxonomy)
     local_lm = connect(args.local_lm) if args.paper == "table18" else None
-    return experiments.detection(args.paper, splits, taxonomy, local_lm=local_lm)
+    return experiments.detection(args.paper, dataset.splits(), dataset.taxonomy, local_lm=local_lm)
 
 
 def _protocol(args: argparse.Namespace) -> Protocol:
     return Protocol(runs=args.runs, max_tokens=args.reply_tokens)
 
 
-def _is_benchmark(source: str | None) -> bool:
-    return source is not None and source.lower() in BENCHMARKS and not Path(source).is_file()
-
-
-def _is_starter(source: str) -> bool:
-    return source in STARTERS and not Path(source).is_file()
-
-
-def _taxonomy(source: str | None, args: argparse.Namespace) -> Taxonomy:
-    own = BENCHMARKS[source.lower()].taxonomy if source and _is_benchmark(source) else None
-    return load_taxonomy(args.taxonomy or own or "matherror")
-
-
-def _problems(source: str, args: argparse.Namespace) -> list[dspy.Example]:
-    if source.lower() == "math23k":
-        print(f"math23k: {BENCHMARKS['math23k'].description}.", file=sys.stderr)
-    return load_benchmark(source, corrections=args.corrections) if _is_benchmark(source) else read_from(source, args)
-
-
-def _splits(source: str, taxonomy: Taxonomy, args: argparse.Namespace) -> Splits:
-    if _is_starter(source):
-        return load_starter(STARTERS[source])
-    return split_problems(_problems(source, args), taxonomy, seed=args.seed)
-
-
-def _test_problems(source: str, args: argparse.Namespace) -> list[dspy.Example]:
-    """A file is scored whole. Of a labelled benchmark only the test split is, since programs learn from the rest."""
-    if _is_starter(source) or (_is_benchmark(source) and BENCHMARKS[source.lower()].taxonomy):
-        return _sample(_splits(source, _taxonomy(source, args), args).test, args)
-    return _sample(_problems(source, args), args)
-
-
-def _sample(problems: list[dspy.Example], args: argparse.Namespace) -> list[dspy.Example]:
-    return sample_problems(problems, args.limit, seed=args.seed, keep_rare=args.keep_rare) if args.limit else problems
+def _dataset(sources: Sequence[str], args: argparse.Namespace) -> Dataset:
+    reading = {"column": args.column, "encoding": args.encoding, "sheet": args.sheet}
+    return Dataset(sources, args.taxonomy, args.limit, args.keep_rare, args.seed, args.corrections, reading)

@@ -1,100 +1,105 @@
 """`evaluate`: run a program on labelled problems, keep what it says, and score it."""
 
-import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
 
 import dspy
 
-from wellposed.errors import InputError, import_extra
-from wellposed.evaluation.predicting import Progress, bound, collect, header_of
-from wellposed.evaluation.predictions import Predictions, Task
-from wellposed.evaluation.scored import Detection, Solving, gold_labels, scorable, score_predictions
+from wellposed.errors import ReplyError
+from wellposed.evaluation.prediction_file import PredictionFile, Query, Record
+from wellposed.evaluation.scoring import Detection, Solving, score_predictions
+from wellposed.evaluation.trial import Protocol, Trial
 from wellposed.files import StrPath
-from wellposed.lm import Usage, estimate
-from wellposed.programs import Classifier, Program
-from wellposed.programs.base import all_predictors, find_modules
+from wellposed.lm import Outcome, Usage
+from wellposed.runs import Loop, Store, check_outputs, estimate_run
+from wellposed.runs.progress import OnStep
+from wellposed.runs.store import remove_store_behind
 from wellposed.taxonomy import Taxonomy
 
-logger = logging.getLogger("wellposed")
 
-_GUESSED_REPLY_TOKENS = 150
+@dataclass
+class Evaluator:
+    """Runs trials, and keeps their predictions in `folder`. What is there is not asked for again, unless `fresh`.
 
+    The trials of one `with` block are one run: if it is cut short, even a `fresh` one goes on where it stopped.
+    """
 
-@dataclass(frozen=True)
-class Protocol:
-    """How a solver is run; the defaults are the paper's. None leaves the model's own setting. No run is cached."""
+    folder: StrPath | None = None
+    fresh: bool = False
+    concurrency: int = 8
+    progress: OnStep | None = None
+    _files: set[Path] = field(default_factory=set, init=False)
 
-    runs: int = 3
-    temperature: float | None = 0.0
-    max_tokens: int | None = 600
+    def __enter__(self) -> Self:
+        return self
 
-    def __post_init__(self) -> None:
-        if self.runs < 1:
-            raise InputError(f"runs must be at least 1, not {self.runs}")
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if not failure:
+            for path in self._files:
+                remove_store_behind(path)
 
+    def run(self, trial: Trial, name: str | None = None) -> Detection | Solving:
+        name = name or trial.origin.program
+        trial.warn_of_leaks(name)
+        if path := self._path(trial):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            check_outputs([path])
+            self._files.add(path)
+        with closing(Store.behind(path, Record)) as store:
+            store.begin(restart=self.fresh)
+            predictions, missing = self._survey(trial, store)
+            predictions.write()
+            try:
+                self._ask(trial, missing, store, predictions, name)
+            finally:
+                predictions.write()
+        return score_predictions(predictions, trial.problems, runs=trial.runs, name=name, taxonomy=trial.taxonomy)
 
-class Trial:
-    """One program, model and set of problems: checked on construction, before any call."""
+    def estimate(self, trial: Trial) -> Usage:
+        """The likely cost of the predictions that are missing. It makes no call, and writes nothing."""
+        with closing(Store.behind(self._path(trial), Record, create=False)) as store:
+            _, missing = self._survey(trial, store)
+        return estimate_run(missing, len(missing), trial.cost)
 
-    def __init__(
-        self,
-        program: dspy.Module,
-        problems: Iterable[dspy.Example],
-        *,
-        lm: dspy.BaseLM | None = None,
-        taxonomy: Taxonomy | None = None,
-        protocol: Protocol | None = None,
+    def _path(self, trial: Trial) -> Path | None:
+        return None if self.folder is None else trial.origin.path_in(self.folder)
+
+    def _survey(self, trial: Trial, store: Store[Record]) -> tuple[PredictionFile, list[Query]]:
+        """All that is known, from the file and from a run that was cut short; and what must be asked."""
+        path = self._path(trial)
+        predictions = PredictionFile.load(path) if path and path.exists() else PredictionFile(trial.origin, path)
+        saved = {} if store.would_clear(self.fresh) else dict(store.items())
+        predictions.records |= saved
+        known = saved if self.fresh else predictions.records
+        return predictions, [query for query in trial.queries if query.key not in known or known[query.key].failed]
+
+    def _ask(
+        self, trial: Trial, queries: list[Query], store: Store[Record], predictions: PredictionFile, name: str
     ) -> None:
-        import_extra("scipy.stats", "eval")  # say that it is missing before anything is spent
-        protocol = protocol or Protocol()
-        self.problems = list(problems)
-        self.taxonomy = taxonomy or _taxonomy_of(program)
-        task: Task = "detect" if self.taxonomy else "solve"
-        rows = scorable(self.problems, task)
-        self.questions = list(dict.fromkeys(row["question"] for row in rows))
-        if self.taxonomy:
-            gold_labels(rows, self.taxonomy)
-            self.program, self.runs = bound(program, lm), 1
-        else:
-            sampling = {"temperature": protocol.temperature, "max_tokens": protocol.max_tokens}
-            self.program, self.runs = bound(program, lm, cache=False, **sampling), protocol.runs
-        self.header = header_of(self.program, task, self.taxonomy.names if self.taxonomy else ())
+        done = 0
 
-    def run(
-        self,
-        store: StrPath | None = None,
-        *,
-        name: str | None = None,
-        fresh: bool = False,
-        concurrency: int = 8,
-        progress: Progress | None = None,
-    ) -> Detection | Solving:
-        name = name or self.header.program
-        _warn_of_leaks(self.program, self.questions, name)
-        predictions = Predictions(self.header) if store is None else Predictions.open(store, self.header)
-        jobs = self._jobs(Predictions(self.header) if fresh else predictions)
+        def show() -> None:
+            if self.progress and queries:
+                self.progress(name, done, len(queries))
 
-        def show(done: int) -> None:
-            if progress and jobs:
-                progress(name, done, len(jobs))
+        def take(outcome: Outcome[Query, Record]) -> None:
+            nonlocal done
+            record = (outcome.value or _failure(outcome)).model_copy(update={"usage": outcome.usage})
+            store.save(record.key, None if record.failed else record)
+            predictions.records[record.key] = record
+            done += 1
+            show()
 
-        show(0)
-        collect(self.program, jobs, predictions, concurrency=concurrency, on_record=show)
-        return score_predictions(predictions, self.problems, runs=self.runs, name=name, taxonomy=self.taxonomy)
+        show()
+        Loop(self.concurrency).run(trial.answer, store.in_turn(queries), take)
 
-    def estimate(self, store: StrPath | None = None) -> Usage:
-        """The likely cost of the predictions that `store` lacks, counting only the calls that every problem gets."""
-        if not isinstance(self.program, Program):
-            raise InputError(f"cannot estimate the cost of {self.header.program}")
-        lm = next(iter(all_predictors(self.program).values())).lm
-        jobs = self._jobs(Predictions.find(store, self.header))
-        prompts = (prompt for question, _ in jobs for prompt in self.program.opening_prompts(question))
-        return sum((estimate(lm, prompt, _GUESSED_REPLY_TOKENS) for prompt in prompts), Usage())
 
-    def _jobs(self, stored: Predictions) -> list[tuple[str, int]]:
-        jobs = ((question, run + 1) for run in range(self.runs) for question in self.questions)
-        return [job for job in jobs if stored.needs(*job)]
+def _failure(outcome: Outcome[Query, Record]) -> Record:
+    unusable = isinstance(outcome.failure, ReplyError)
+    return Record(**dict(outcome.item), failed="reply" if unusable else "call", error=outcome.error or "")
 
 
 def evaluate(
@@ -107,7 +112,7 @@ def evaluate(
     protocol: Protocol | None = None,
     concurrency: int = 8,
 ) -> Detection | Solving:
-    """Score a classifier against each problem's `error_types`, or a solver against its `answer`. Print the result.
+    """Score a classifier against each problem's labels, or a solver against its `answer`. Print the result.
 
     Args:
         store: A folder for the predictions. Those already in it are not asked for again, so an interrupted
@@ -117,21 +122,10 @@ def evaluate(
             solver, and must return `value`.
         protocol: How a solver is run.
     """
-    return Trial(program, problems, taxonomy=taxonomy, protocol=protocol).run(store, name=name, concurrency=concurrency)
+    with Evaluator(store, concurrency=concurrency) as evaluator:
+        return evaluator.run(Trial(program, problems, taxonomy=taxonomy, protocol=protocol), name)
 
 
 def rescore(path: StrPath, problems: Iterable[dspy.Example], *, name: str | None = None) -> Detection | Solving:
     """Score a file of stored predictions, with no model. A problem that it lacks is unjudged."""
-    return score_predictions(Predictions.load(path), list(problems), name=name)
-
-
-def _taxonomy_of(program: dspy.Module) -> Taxonomy | None:
-    return next((classifier.taxonomy for classifier in find_modules(program, Classifier).values()), None)
-
-
-def _warn_of_leaks(program: dspy.Module, questions: Sequence[str], name: str) -> None:
-    shown = {demo.get("question") for predictor in all_predictors(program).values() for demo in predictor.demos}
-    for classifier in find_modules(program, Classifier).values():
-        shown |= {case.question for definition in classifier.definitions.values() for case in definition.examples}
-    if leaked := shown.intersection(questions):
-        logger.warning("%s shows %d of these problems as examples, so its score is too high", name, len(leaked))
+    return score_predictions(PredictionFile.load(path), list(problems), name=name)

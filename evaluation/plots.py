@@ -1,4 +1,4 @@
-"""The paper's two figures: ROUGE and F1 by round, and the multi-label confusion matrix."""
+"""Figures: ROUGE and F1 by round, the multi-label confusion matrix, and the curves of a risk."""
 
 import io
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from typing import Any
 
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation.confusions import Confusion
+from wellposed.evaluation.figures import Evaluation
+from wellposed.evaluation.risk_tables import NO_RISK, rankings
 from wellposed.files import StrPath, replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -74,6 +76,28 @@ def plot_confusion(confusion: Confusion, title: str = "") -> Plot:
     axes.set_yticks(range(len(names)), names, **_plain_text())
     axes.set(xlabel="Predicted", ylabel="Gold")
     axes.set_title(f"{title}\n{confusion.judged} judged, {confusion.unjudged} unjudged".strip(), **_plain_text())
+    return Plot(figure)
+
+
+def plot_risk(*results: Evaluation) -> Plot:
+    """Precision against recall at every cut, and each band's risk against its share of flawed rows."""
+    if not (ranked := rankings(results)):
+        raise InputError(NO_RISK)
+    figure = _figure(10, 4.5)
+    curve, calibration = figure.subplots(1, 2)
+    names = []
+    for result, ranking in ranked:
+        points = [(cut.recall, cut.precision) for cut in ranking.cuts] or [(0, 0)]
+        curve.step(*zip((0, points[0][1]), *points, strict=True), where="pre")
+        calibration.plot(*zip(*((band.risk, band.flawed) for band in ranking.bands), strict=True), marker="o")
+        names.append(f"{result.name}: average precision {ranking.average_precision or 0:.2f}")
+    curve.axhline(ranked[0][1].share_flawed, color="grey", linestyle=":")
+    calibration.axline((0, 0), slope=1, color="grey", linestyle=":")
+    unit = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
+    curve.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", **unit)
+    calibration.set(title="Calibration", xlabel="Mean risk", ylabel="Share flawed", **unit)
+    for text in curve.legend(curve.lines, [*names, "one risk for all"], loc="lower left").get_texts():
+        text.set(**_plain_text())
     return Plot(figure)
 
 

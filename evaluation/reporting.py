@@ -3,12 +3,16 @@
 import csv
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wellposed.errors import InputError
-from wellposed.evaluation.scored import Detection, Evaluation, Rate, Solving, compare
+from wellposed.evaluation.figures import DetectionFigures, Evaluation, Rate, SolvingFigures, compare
+from wellposed.evaluation.plots import Plot
+from wellposed.evaluation.risk_tables import risk_tables
 from wellposed.evaluation.scores import Scores, columns_of
 from wellposed.evaluation.tables import MISSING, Table, figure, percent, span
+from wellposed.evaluation.uncertainty import rate_interval
 from wellposed.files import StrPath, replacing, write_text
 from wellposed.lm.usage import format_dollars
 from wellposed.text import starts_like_formula
@@ -16,17 +20,33 @@ from wellposed.text import starts_like_formula
 FORMAT_VERSION = 1
 FORMATS = (".md", ".csv", ".json")
 
-_EVERYTHING = "baseline: mark every column"
+
+@dataclass(frozen=True)
+class EvalReport:
+    """Tables, the evaluations behind them, and figures by name."""
+
+    tables: list[Table]
+    results: list[Evaluation]
+    plots: dict[str, Plot] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.tables))
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
 
 
 def report(results: Sequence[Evaluation]) -> list[Table]:
     """The tables for one or more evaluations. Each later one is tested against the first."""
-    detections = [result for result in results if isinstance(result, Detection)]
-    solvings = [result for result in results if isinstance(result, Solving)]
+    detections = [result for result in results if isinstance(result, DetectionFigures)]
+    solvings = [result for result in results if isinstance(result, SolvingFigures)]
     if bool(detections) == bool(solvings):
         raise InputError("a report needs classifiers or solvers, and cannot mix them")
     tests = [_comparisons(results)] if len(results) > 1 else []  # first, since it refuses unlike problems
-    scores = [_f1(detections), _precision_recall(detections), _flawed(detections)] if detections else [_rates(solvings)]
+    if solvings:
+        return [_rates(solvings), *tests, _cost(results)]
+    overall = _accuracy if detections[0].single_label else _flawed
+    scores = [_f1(detections), _precision_recall(detections), overall(detections), *risk_tables(results)]
     return [*scores, *tests, _cost(results)]
 
 
@@ -72,15 +92,16 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if starts_like_formula(cell) and not is_figure else cell
 
 
-def _baselines(results: Sequence[Detection]) -> list[tuple[str, Scores]]:
+def _baselines(results: Sequence[DetectionFigures]) -> list[tuple[str, Scores]]:
     """One row, unless the programs left different problems unjudged."""
+    name = "baseline: the commonest label" if results[0].single_label else "baseline: mark every column"
     if all(result.baseline == results[0].baseline for result in results):
-        return [(_EVERYTHING, results[0].baseline)]
-    return [(f"{_EVERYTHING}, on the rows of {result.name}", result.baseline) for result in results]
+        return [(name, results[0].baseline)]
+    return [(f"{name}, on the rows of {result.name}", result.baseline) for result in results]
 
 
-def _f1(results: Sequence[Detection]) -> Table:
-    columns = columns_of(results[0].error_types)
+def _f1(results: Sequence[DetectionFigures]) -> Table:
+    columns = columns_of(results[0].label_set)
 
     def cells(scores: Scores) -> list[str]:
         return [figure(scores.per_type[name].f1) if scores.judged else MISSING for name in columns]
@@ -105,8 +126,8 @@ def _f1(results: Sequence[Detection]) -> Table:
     )
 
 
-def _precision_recall(results: Sequence[Detection]) -> Table:
-    columns = columns_of(results[0].error_types)
+def _precision_recall(results: Sequence[DetectionFigures]) -> Table:
+    columns = columns_of(results[0].label_set)
 
     def cells(scores: Scores) -> list[str]:
         found = [scores.per_type.get(name) for name in columns]
@@ -117,12 +138,12 @@ def _precision_recall(results: Sequence[Detection]) -> Table:
     return Table(title="Precision / recall", header=("Method", *columns, "Unjudged"), rows=tuple(rows))
 
 
-def _flawed(results: Sequence[Detection]) -> Table:
-    def row(name: str, scores: Scores, result: Detection | None = None) -> tuple[str, ...]:
+def _flawed(results: Sequence[DetectionFigures]) -> Table:
+    def row(name: str, scores: Scores, result: DetectionFigures | None = None) -> tuple[str, ...]:
         cells = []
-        for field in ("precision", "recall", "f1"):
-            interval = span(getattr(result.intervals, f"flawed_{field}", None)) if result else ""
-            cells += [figure(getattr(scores.flawed, field, None)), interval]
+        for measure in ("precision", "recall", "f1"):
+            interval = span(getattr(result.intervals, f"flawed_{measure}", None)) if result else ""
+            cells += [figure(getattr(scores.flawed, measure, None)), interval]
         return (name, *cells, _unjudged(result) if result else "")
 
     return Table(
@@ -132,7 +153,21 @@ def _flawed(results: Sequence[Detection]) -> Table:
     )
 
 
-def _rates(results: Sequence[Solving]) -> Table:
+def _accuracy(results: Sequence[DetectionFigures]) -> Table:
+    def right(scores: Scores) -> str:
+        found = sum(column.recall * column.support for column in scores.per_type.values())
+        return figure(found / scores.judged if scores.judged else None)
+
+    rows = []
+    for result in results:
+        pairs = zip(result.gold, result.predicted, strict=True)
+        interval = rate_interval([None if said is None else said == gold for gold, said in pairs], groups=result.groups)
+        rows.append((result.name, right(result.scores), span(interval), _unjudged(result)))
+    rows += [(name, right(scores), "", "") for name, scores in _baselines(results)]
+    return Table(title="Accuracy", header=("Method", "Accuracy", "95% interval", "Unjudged"), rows=tuple(rows))
+
+
+def _rates(results: Sequence[SolvingFigures]) -> Table:
     rows = [
         (
             result.name,
@@ -168,7 +203,7 @@ def _comparisons(results: Sequence[Evaluation]) -> Table:
         cells = (f"{test.difference:+.4f}", span(test.interval), figure(test.p_value), str(test.paired)) if test else ()
         rows.append((other.name, *(cells or [MISSING] * 4)))
     return Table(
-        title=f"{'Overall F1' if isinstance(first, Detection) else 'Rounded solve rate'} against {first.name}",
+        title=f"{'Overall F1' if isinstance(first, DetectionFigures) else 'Rounded solve rate'} against {first.name}",
         header=("Method", "Difference", "95% interval", "p", "Problems"),
         rows=tuple(rows),
         notes=("A paired permutation test on the problems that both judged, not corrected for the number of tests.",),
@@ -195,7 +230,7 @@ def _cost(results: Sequence[Evaluation]) -> Table:
     return Table(title="What the predictions cost", header=header, rows=rows, notes=tuple(failures))
 
 
-def _unjudged(result: Detection) -> str:
+def _unjudged(result: DetectionFigures) -> str:
     return str(result.scores.unjudged)
 
 

@@ -26,19 +26,24 @@ class Interval(Value):
     high: float
 
 
-def sum_by_group(tallies: Array, groups: Sequence[Hashable]) -> Array:
-    """One row of sums for each group. A row whose group is None or empty stands alone."""
+def number_groups(groups: Sequence[Hashable]) -> Array:
+    """Each row's group, counted from 0. A row whose group is None or empty stands alone."""
     places: dict[Hashable, int] = {}
     keys = [(0, row) if group in (None, "") else (1, group) for row, group in enumerate(groups)]
-    rows = np.array([places.setdefault(key, len(places)) for key in keys], dtype=int)
-    sums = np.zeros((len(places), tallies.shape[1]))
+    return np.array([places.setdefault(key, len(places)) for key in keys], dtype=int)
+
+
+def sum_by_group(tallies: Array, groups: Sequence[Hashable]) -> Array:
+    """One row of sums for each group."""
+    rows = number_groups(groups)
+    sums = np.zeros((rows.max(initial=-1) + 1, tallies.shape[1]))
     np.add.at(sums, rows, tallies)
     return sums
 
 
 def _totals(table: Array, picks: Array) -> Array:
     """The sum of the picked rows, for each resample in a batch. Counting picks avoids copying the rows."""
-    counts = [np.bincount(row, minlength=len(table)) for row in picks.reshape(-1, picks.shape[-1]).astype(int)]
+    counts = [np.bincount(row, minlength=table.shape[0]) for row in picks.reshape(-1, picks.shape[-1]).astype(int)]
     return np.reshape(np.array(counts) @ table, (*picks.shape[:-1], -1))
 
 
@@ -50,12 +55,12 @@ def _check_resamples(resamples: int) -> None:
 def bootstrap_bounds(
     table: Array, statistic: Statistic, *, confidence: float, resamples: int, seed: int
 ) -> list[Interval]:
-    """An interval for each figure of the statistic, from a table of at least two groups."""
+    """An interval for each figure of the statistic, from a table, dense or sparse, of at least two groups."""
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
     _check_resamples(resamples)
     result = import_extra("scipy.stats", "eval").bootstrap(
-        (np.arange(len(table)),),
+        (np.arange(table.shape[0]),),
         lambda picks, axis: np.moveaxis(statistic(_totals(table, picks)), -1, 0),
         method="percentile",
         confidence_level=confidence,

@@ -12,6 +12,10 @@ Labels = Collection[str]
 """One problem's error types. A sound problem has none."""
 
 
+class Choices(tuple[str, ...]):
+    """Types of which every row has exactly one, so that there is no column for None."""
+
+
 class TypeScore(Value):
     """One column's scores. `support` counts its gold rows, and a ratio over no rows is 0."""
 
@@ -60,6 +64,8 @@ def macro_average(columns: Iterable[float]) -> float:
 
 def columns_of(error_types: Iterable[str]) -> list[str]:
     """The columns of a score table: the types, then None."""
+    if isinstance(error_types, Choices):
+        return list(error_types)
     return [*dict.fromkeys(name for name in error_types if name != NONE), NONE]
 
 

@@ -1,11 +1,15 @@
 """Tables of results, written as Markdown that also reads well in a terminal."""
 
+import re
+
 from rich.cells import cell_len
 
 from wellposed.evaluation.resampling import Interval
 from wellposed.values import Value
 
 MISSING = "-"
+
+_MARKUP = re.compile(r"(\\*)(\||<(?=[A-Za-z/!?])|(?<=\])\()")  # would end a cell, or start a tag or a link
 
 
 class Table(Value):
@@ -17,7 +21,9 @@ class Table(Value):
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        lines = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in (self.header, *self.rows)]
+        lines = [
+            [_MARKUP.sub(r"\1\1\\\2", " ".join(cell.split())) for cell in row] for row in (self.header, *self.rows)
+        ]
         widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         grid = "\n".join(_padded(line, widths) for line in lines)

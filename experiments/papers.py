@@ -1,42 +1,31 @@
 """Rerunning the papers' experiments: compile each variant, evaluate it, and lay the results out as the paper does."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import dspy
 
 from wellposed.data import Splits
 from wellposed.errors import BudgetExceeded, InputError, import_extra
-from wellposed.evaluation.evaluating import Protocol, Trial
+from wellposed.evaluation.evaluating import Evaluator
+from wellposed.evaluation.figures import Evaluation
+from wellposed.evaluation.gold import typed_labels
 from wellposed.evaluation.plots import Plot, plot_confusion, plot_rounds
-from wellposed.evaluation.predicting import Progress
-from wellposed.evaluation.reporting import answered_by, mean_and_deviation, report
-from wellposed.evaluation.scored import Detection, Evaluation, Solving, gold_labels
+from wellposed.evaluation.reporting import EvalReport, answered_by, mean_and_deviation, report
+from wellposed.evaluation.scoring import Detection, Solving
 from wellposed.evaluation.tables import Table, figure, percent
+from wellposed.evaluation.trial import Protocol, Trial, trials_of
 from wellposed.experiments.variants import DETECTION, SOLVING, Variant
 from wellposed.lm import Usage, current_lm, model_fingerprint, model_name, perplexity
 from wellposed.optimizers.fewshot import FewShot
 from wellposed.optimizers.pro import PRO
 from wellposed.programs import Classifier, export
+from wellposed.runs.progress import OnStep
 from wellposed.signatures.classifying import render_guide
 from wellposed.taxonomy import Taxonomy
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """An experiment's tables, the evaluations behind them, and its figures by name."""
-
-    tables: list[Table]
-    results: list[Evaluation]
-    plots: dict[str, Plot] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self.tables))
-
-    def _repr_markdown_(self) -> str:
-        return str(self)
 
 
 @dataclass
@@ -52,37 +41,45 @@ class Experiments:
     concurrency: int = 8
     max_rounds: int = 10
     fresh: bool = False
-    progress: Progress | None = None
+    progress: OnStep | None = None
 
     def __post_init__(self) -> None:
         self.store = Path(self.store)
         self.models = self.models or [current_lm()]
 
-    def detection(self, name: str, splits: Splits, taxonomy: Taxonomy, *, local_lm: dspy.LM | None = None) -> Outcome:
+    def detection(
+        self, name: str, splits: Splits, taxonomy: Taxonomy, *, local_lm: dspy.LM | None = None
+    ) -> EvalReport:
         """One table or figure of the PRO paper. Table 18 measures perplexity under `local_lm`."""
         variants = _variants(name, splits, taxonomy)
         if name == "table18":
             perplexity("This fails early, if it is going to.", local_lm)
-        programs, results = {}, []
-        for lm in self.models:
-            for variant in variants:
-                label = self._label(str(variant), lm)
+        programs: dict[str, Classifier] = {}
+        results: list[Evaluation] = []
+        with self._evaluator() as evaluator:
+            for lm, variant in product(self.models, variants):
+                label = f"{model_name(lm)}: {variant}" if len(self.models) > 1 else str(variant)
                 with dspy.context(lm=lm):
                     programs[label] = self._compile(variant, splits, taxonomy)
-                    results.append(self._run(Trial(programs[label], splits.test), label))
+                    results.append(evaluator.run(Trial(programs[label], splits.test), label))
+        for lm, variant in product(self.models, variants):
+            checkpoint = self._checkpoint(variant, taxonomy, lm, fresh=True)
+            if self.fresh and checkpoint.exists():
+                checkpoint.replace(self._checkpoint(variant, taxonomy, lm, fresh=False))
         tables = [*report(results), *_compile_table(programs)]
         if name == "table18":
             tables.append(_perplexity_table(programs, local_lm))
-        return Outcome(tables, results, _plots(name, programs, results))
+        return EvalReport(tables, results, _plots(name, programs, results))
 
-    def solving(self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None) -> Outcome:
+    def solving(self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None) -> EvalReport:
         """Table 1 of the declarative paper, with a column for each benchmark."""
-        trials = {name: dict(self._solvers(problems, protocol)) for name, problems in benchmarks.items()}
-        results = {name: [self._run(trial, label) for label, trial in each.items()] for name, each in trials.items()}
+        trials = {name: self._solvers(problems, protocol) for name, problems in benchmarks.items()}
+        with self._evaluator() as evaluator:
+            results = {name: [evaluator.run(each[label], label) for label in each] for name, each in trials.items()}
         tables = [_solving_table(results)]
         for name, column in results.items():
             tables += [table.model_copy(update={"title": f"{name}: {table.title}"}) for table in report(column)]
-        return Outcome(tables, [result for column in results.values() for result in column])
+        return EvalReport(tables, [result for column in results.values() for result in column])
 
     def estimate_detection(self, name: str, splits: Splits, taxonomy: Taxonomy) -> Usage:
         """What `detection` would cost with an empty store and every round used. It makes no call."""
@@ -96,33 +93,29 @@ class Experiments:
                     if variant.pro or "generated" in (variant.definitions, variant.examples):
                         total += PRO(rounds, definitions=variant.definitions).estimate(student, **rows).most
                     stand_in = student if variant.examples == "none" else FewShot().compile(student, **rows)
-                    total += Trial(stand_in, splits.test).estimate()
+                    total += Evaluator().estimate(Trial(stand_in, splits.test))
         return total
 
     def estimate_solving(
         self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None
     ) -> Usage:
         """What `solving` would still cost. It makes no call."""
-        trials = (trial for problems in benchmarks.values() for _, trial in self._solvers(problems, protocol))
-        return sum((trial.estimate(None if self.fresh else self.store) for trial in trials), Usage())
+        trials = (trial for problems in benchmarks.values() for trial in self._solvers(problems, protocol).values())
+        return sum(map(self._evaluator().estimate, trials), Usage())
 
-    def _solvers(self, problems: Sequence[dspy.Example], protocol: Protocol | None) -> Iterator[tuple[str, Trial]]:
-        for lm in self.models:
-            for name, solver in SOLVING.items():
-                yield self._label(name, lm), Trial(solver(), problems, lm=lm, protocol=protocol)
+    def _solvers(self, problems: Sequence[dspy.Example], protocol: Protocol | None) -> dict[str, Trial]:
+        return trials_of({name: solver() for name, solver in SOLVING.items()}, self.models, problems, protocol)
 
-    def _label(self, name: str, lm: dspy.BaseLM) -> str:
-        return f"{model_name(lm)}: {name}" if len(self.models) > 1 else name
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.store, self.fresh, self.concurrency, self.progress)
 
-    def _run(self, trial: Trial, label: str) -> Evaluation:
-        return trial.run(self.store, name=label, fresh=self.fresh, concurrency=self.concurrency, progress=self.progress)
+    def _checkpoint(self, variant: Variant, taxonomy: Taxonomy, lm: dspy.BaseLM, *, fresh: bool) -> Path:
+        """A fresh experiment has checkpoints of its own until it ends, so that it too can resume."""
+        return self.store / f"{_stem(variant, taxonomy, lm)}{'.fresh' if fresh else ''}.checkpoint.json"
 
     def _compile(self, variant: Variant, splits: Splits, taxonomy: Taxonomy) -> Classifier:
         self.store.mkdir(parents=True, exist_ok=True)
-        stem = f"{re.sub(r'[^a-z]+', '-', str(variant).lower())}-{taxonomy.name}-{model_fingerprint()[:8]}"
-        checkpoint = self.store / f"{Path(stem).name}.checkpoint.json"
-        if self.fresh:
-            checkpoint.unlink(missing_ok=True)
+        checkpoint = self._checkpoint(variant, taxonomy, current_lm(), fresh=self.fresh)
         student = Classifier(taxonomy, variant.strategy, binary=variant.binary)
         if variant.format_example:
             shown = next(row for row in splits.demo if taxonomy.names[-1] in row.error_types)
@@ -138,15 +131,19 @@ class Experiments:
         compiled = optimizer.compile(student, trainset=splits.reflection, demoset=splits.demo)
         if compiled.provenance.get("stop_reason") == "budget":  # half a compile is not the paper's method
             raise BudgetExceeded(f"the cap was reached while compiling {variant}; run it again to go on")
-        export(compiled, self.store / f"{Path(stem).name}.json")
+        export(compiled, self.store / f"{_stem(variant, taxonomy, current_lm())}.json")
         return compiled
+
+
+def _stem(variant: Variant, taxonomy: Taxonomy, lm: dspy.BaseLM) -> str:
+    return Path(f"{re.sub(r'[^a-z]+', '-', str(variant).lower())}-{taxonomy.name}-{model_fingerprint(lm)[:8]}").name
 
 
 def _variants(name: str, splits: Splits, taxonomy: Taxonomy) -> tuple[Variant, ...]:
     """Whatever can fail without a call fails here."""
     if name not in DETECTION:
         raise InputError(f"unknown experiment {name!r}; choose from {', '.join(DETECTION)}")
-    if not gold_labels(splits.test, taxonomy):
+    if not typed_labels(splits.test, taxonomy):
         raise InputError("the split leaves no problem to test on")
     import_extra("matplotlib" if name.startswith("figure") else "scipy", "eval")
     return DETECTION[name]

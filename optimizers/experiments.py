@@ -1,5 +1,6 @@
 """An older path of `wellposed.experiments`."""
 
-from wellposed.experiments.papers import Experiments, Outcome
+from wellposed.evaluation.reporting import EvalReport as Outcome
+from wellposed.experiments.papers import Experiments
 
 __all__ = ["Experiments", "Outcome"]

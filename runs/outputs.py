@@ -20,7 +20,9 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
     written: set[Path] = set()
     for path in map(Path, filter(None, outputs)):
         if path.exists() and any(map(path.samefile, read)):
-            raise InputError(f"{path} is the input, which is never overwritten: name another output file")
+            raise InputError(
+                f"{path} is the input, which is never overwritten: name an output that would overwrite nothing"
+            )
         if path.resolve() in written:
             raise InputError(f"{path} would overwrite another file of this command")
         written.add(path.resolve())

@@ -37,8 +37,10 @@ class Store(Generic[Saved]):
         self.db = Database(_SCHEMA + more_tables, path)
 
     @classmethod
-    def behind(cls, file: Path | None, shape: type[Saved]) -> Self:
+    def behind(cls, file: Path | None, shape: type[Saved], *, create: bool = True) -> Self:
         """The store for results on their way into `file`. Whoever deletes the file means them to go too."""
+        if file and not create and not (file.exists() and _journal_of(file).exists()):
+            file = None
         store = cls(shape, file and _journal_of(file))
         if file and not file.exists():
             store.clear()

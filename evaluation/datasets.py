@@ -1,0 +1,113 @@
+"""Which problems a program is scored on, and which program is scored when none is named."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import dspy
+
+from wellposed.data import (
+    BENCHMARKS,
+    Benchmark,
+    Splits,
+    load_benchmark,
+    load_starter,
+    load_taxonomy,
+    read_labels,
+    sample_problems,
+    split_problems,
+)
+from wellposed.data.merging import Labels
+from wellposed.errors import InputError
+from wellposed.evaluation.gold import written_labels
+from wellposed.programs import Checker, Classifier, DeclarativeSolver
+from wellposed.programs.checking.soundness import is_soundness
+from wellposed.taxonomy import Taxonomy
+
+logger = logging.getLogger(__name__)
+
+_STARTERS = {"starter": "en", "starter-en": "en", "starter-zh": "zh"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled files, or one benchmark or starter set by name. `reading` holds the options of `read_labels`."""
+
+    sources: Sequence[str]
+    taxonomy_name: str | None = None
+    limit: int | None = None
+    keep_rare: bool = False
+    seed: int = 0
+    corrections: str | None = None
+    reading: dict[str, str | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.sources) > 1 and (named := [each for each in self.sources if _is_shipped(each)]):
+            raise InputError(f"{named[0]} is scored alone: only files are merged")
+
+    @cached_property
+    def taxonomy(self) -> Taxonomy:
+        if self.taxonomy_name or self._benchmark or self._starter:
+            return load_taxonomy(self.taxonomy_name or (self._benchmark and self._benchmark.taxonomy) or "matherror")
+        return self._labels.taxonomy or load_taxonomy("matherror")
+
+    def splits(self) -> Splits:
+        """The paper's split, with a sample of its test set if there is a limit."""
+        if self._starter:
+            whole = load_starter(self._starter)
+        else:
+            whole = split_problems(self._labels.problems, self.taxonomy, seed=self.seed)
+        return Splits(whole.demo, whole.reflection, self.sample(whole.test))
+
+    def test_problems(self) -> list[dspy.Example]:
+        """Files are scored whole. Of a labelled benchmark only the test split is: programs learn from the rest."""
+        if self._starter or (self._benchmark and self._benchmark.taxonomy):
+            return self.splits().test
+        return self.sample(self._labels.problems)
+
+    def sample(self, problems: list[dspy.Example]) -> list[dspy.Example]:
+        if not self.limit:
+            return problems
+        return sample_problems(problems, self.limit, seed=self.seed, keep_rare=self.keep_rare)
+
+    def default_program(self) -> dict[str, dspy.Module]:
+        """The program that the labels call for, by its name. Verdicts call for one only if a taxonomy is named."""
+        labels_of = written_labels if self.taxonomy_name else lambda problem: problem.get("error_types")
+        if not self._starter and all(labels_of(problem) is None for problem in self._labels.problems):
+            if self.taxonomy_name and is_soundness(self.taxonomy):
+                raise InputError("no problem has error_types, or a verdict of sound, flawed or wrong_key")
+            return {"declarative": DeclarativeSolver()}
+        if self.taxonomy == load_taxonomy("matherror"):
+            return {"shipped classifier": Checker(evidence=False)}
+        return {"soundness" if is_soundness(self.taxonomy) else "zero-shot": as_checked(Classifier(self.taxonomy))}
+
+    @property
+    def _name(self) -> str:
+        return self.sources[0].lower() if _is_shipped(self.sources[0]) else ""
+
+    @property
+    def _starter(self) -> str | None:
+        return _STARTERS.get(self._name)
+
+    @property
+    def _benchmark(self) -> Benchmark | None:
+        return BENCHMARKS.get(self._name)
+
+    @cached_property
+    def _labels(self) -> Labels:
+        if not self._benchmark:
+            return read_labels(self.sources, **self.reading)
+        if self._name == "math23k":
+            logger.warning(f"math23k: {self._benchmark.description}.")
+        return Labels(load_benchmark(self._name, corrections=self.corrections), None)
+
+
+def as_checked(program: dspy.Module) -> dspy.Module:
+    """A `soundness` classifier only holds the definitions. What is scored is the checker that `check` would run."""
+    return Checker(program) if isinstance(program, Classifier) and is_soundness(program.taxonomy) else program
+
+
+def _is_shipped(source: str) -> bool:
+    return (source.lower() in BENCHMARKS or source.lower() in _STARTERS) and not Path(source).is_file()

@@ -1,0 +1,105 @@
+"""Which problems can be scored, and what their labels say."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import dspy
+
+from wellposed.data import place_of
+from wellposed.data.readers.columns import fold
+from wellposed.errors import InputError
+from wellposed.evaluation.prediction_file import Origin
+from wellposed.evaluation.scores import Choices
+from wellposed.programs.checking.evidence import ANSWER_KEY
+from wellposed.solver.keys.matching import read_key
+from wellposed.taxonomy import ErrorType, Taxonomy
+
+FLAWED, WRONG_KEY = "flawed", "wrong_key"
+_VERDICTS = Taxonomy(
+    name="a verdict, unless it is sound,",
+    types=(ErrorType(name=FLAWED, aliases=("unsound", "flagged")), ErrorType(name=WRONG_KEY, aliases=(ANSWER_KEY,))),
+)
+
+
+class Gold(NamedTuple):
+    """Each problem's labels, out of `types`. With `verdicts`, they say only: sound, flawed, or a wrong key."""
+
+    labels: list[tuple[str, ...]]
+    types: tuple[str, ...]
+    verdicts: bool = False
+
+    def in_its_terms(self, predicted: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return _verdict(predicted) if self.verdicts and predicted else predicted
+
+
+def written_labels(problem: dspy.Example) -> str | Iterable[str] | None:
+    """A problem's `error_types`, or else its `verdict`. None if it has neither."""
+    if (labels := problem.get("error_types")) is not None:
+        return labels  # type: ignore[no-any-return]
+    return next((str(cell or "").strip() for name, cell in problem.items() if fold(name) == "verdict"), "") or None
+
+
+def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Example]:
+    """The problems that have a gold label, or an answer that is one number."""
+    for problem in problems:
+        if not hasattr(problem, "get") or not isinstance(problem.get(origin.inputs[0]), str):
+            raise InputError(f"each problem must be a dspy.Example with a {origin.inputs[0]}, not {problem!r:.60}")
+    if origin.task == "solve":
+        lack = "an answer that is a number"
+        usable = [problem for problem in problems if read_key(str(problem.get("answer", ""))) is not None]
+    elif origin.label is None:
+        lack = "error_types or a verdict"
+        usable = [problem for problem in problems if written_labels(problem) is not None]
+    else:
+        lack = f"a label in `{origin.label}`"
+        blank = (None, "") if origin.single else (None,)
+        usable = [problem for problem in problems if problem.get(origin.label) not in blank]
+    if not usable:
+        raise InputError(f"no problem has {lack} to score against" if problems else "there are no problems")
+    return usable
+
+
+def gold_of(problems: Sequence[dspy.Example], origin: Origin, taxonomy: Taxonomy | None = None) -> Gold:
+    """The labels of scorable problems. If any is a mere verdict, all are read as verdicts."""
+    if origin.label is not None:
+        types = Choices(origin.error_types) if origin.single else origin.error_types
+        return Gold([_chosen(problem, origin) for problem in problems], types)
+    taxonomy = taxonomy or Taxonomy.from_labels([origin.error_types], name="the program")
+    read = [_labels(problem, taxonomy) for problem in problems]
+    if any(problem.get("error_types") is None for problem in problems) or any(coarse for _, coarse in read):
+        return Gold([labels if coarse else _verdict(labels) for labels, coarse in read], (FLAWED, WRONG_KEY), True)
+    return Gold([labels for labels, _ in read], origin.error_types)
+
+
+def typed_labels(problems: Iterable[dspy.Example], taxonomy: Taxonomy) -> list[tuple[str, ...]]:
+    """The labels, where a verdict will not do."""
+    return [_labels(problem, taxonomy, taxonomy)[0] for problem in problems]
+
+
+def _labels(problem: dspy.Example, taxonomy: Taxonomy, verdicts: Taxonomy = _VERDICTS) -> tuple[tuple[str, ...], bool]:
+    """The labels, and whether they are a verdict."""
+    written = written_labels(problem) or ()
+    try:
+        return tuple(taxonomy.normalise(written)), False
+    except InputError as error:
+        fault = error
+    try:
+        return tuple(verdicts.normalise(written)[:1]), True
+    except InputError as error:
+        raise InputError(f"{place_of(problem)}: {error if problem.get('error_types') is None else fault}") from None
+
+
+def _verdict(types: tuple[str, ...]) -> tuple[str, ...]:
+    """A flawed problem has no right key, so its key is not what is wrong with it."""
+    return types and ((WRONG_KEY,) if types == (ANSWER_KEY,) else (FLAWED,))
+
+
+def read_choices(cell: object, origin: Origin) -> tuple[str, ...]:
+    return tuple(Taxonomy.from_labels([origin.error_types]).normalise(str(cell)))
+
+
+def _chosen(problem: dspy.Example, origin: Origin) -> tuple[str, ...]:
+    try:
+        return read_choices(problem[origin.label], origin)
+    except InputError as error:
+        raise InputError(f"{place_of(problem)}: {error}") from None
