@@ -2,7 +2,7 @@
 
 from wellposed.lm.connection import connect
 from wellposed.lm.embedded.likelihood import perplexity
-from wellposed.lm.identity import current_lm, is_smoke_test, model_fingerprint, model_name
+from wellposed.lm.identity import current_lm, is_embedded, is_smoke_test, model_fingerprint, model_name
 from wellposed.lm.meter import Meter, metered
 from wellposed.lm.predictor import Predictor
 from wellposed.lm.pricing import estimate
@@ -18,6 +18,7 @@ __all__ = [
     "connect",
     "current_lm",
     "estimate",
+    "is_embedded",
     "is_smoke_test",
     "metered",
     "model_fingerprint",

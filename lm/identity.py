@@ -30,6 +30,11 @@ def is_smoke_test(lm: dspy.BaseLM | None = None) -> bool:
     return bool(getattr(current_lm(lm).engine, "smoke_test", False))
 
 
+def is_embedded(lm: dspy.BaseLM | None = None) -> bool:
+    """Whether the model runs on this machine, where every token takes time."""
+    return hasattr(current_lm(lm).engine, "weights")
+
+
 def model_fingerprint(lm: dspy.BaseLM | None = None) -> str:
     """A hash of the model, its endpoint and its sampling options. A new key or timeout does not change it."""
     lm = current_lm(lm)

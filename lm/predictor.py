@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import dspy
@@ -32,6 +33,10 @@ class Predictor(dspy.Predict):
 
     def choices(self) -> dict[str, list[str]]:
         """The values that output fields may take, for a model whose decoding can be constrained."""
+        return {}
+
+    def grammars(self, signature: type[dspy.Signature], inputs: Mapping[str, Any]) -> dict[str, str]:
+        """Likewise, GBNF rules for text fields, by name. One of a field's rules has the field's name."""
         return {}
 
     def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +101,7 @@ class Predictor(dspy.Predict):
         with dspy.context(adapter=adapter_in_force(self.adapter)):
             adapter, lm, options, signature, demos = self._forward_preprocess(inputs)
         if (constrain := getattr(lm.engine, "reply_options", None)) and (name := name_in_force(self.adapter)):
-            options |= constrain(signature, self.choices(), name)
+            options |= constrain(signature, self.choices(), self.grammars(signature, inputs), name)
         return adapter, Exchange(lm), {"lm_kwargs": options, "signature": signature, "demos": demos, "inputs": inputs}
 
     def _finish(self, completions: list[dict[str, Any]], exchange: Exchange, call: dict[str, Any]) -> dspy.Prediction:

@@ -17,14 +17,24 @@ def _parameters(settings: dict[str, Any]) -> Any:
     parameters.model.path = settings["path"]
     parameters.n_ctx = settings["context"]
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = settings["threads"]
-    parameters.n_gpu_layers = 0
-    parameters.fit_params = parameters.warmup = False
+    parameters.warmup = False
     parameters.verbosity = 1  # errors only
 
-    # One sequence at a time. A prompt that differs much from the last swaps that one out to memory and its own back in.
-    parameters.n_parallel = 1
-    parameters.slot_prompt_similarity = 0.8
-    parameters.cache_ram_mib = 1024
+    # By default llama.cpp fits as many layers as it can on a GPU or Metal, if this build has one.
+    devices = xllamacpp.ggml_backend_dev_type
+    kinds = {device["type"] for device in xllamacpp.get_device_info()}
+    if kinds.isdisjoint({devices.GGML_BACKEND_DEVICE_TYPE_GPU, devices.GGML_BACKEND_DEVICE_TYPE_IGPU}):
+        parameters.fit_params = False
+        # The weights are repacked for the vector instructions, and a mapped file would stay in memory beside them.
+        parameters.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+
+    # The slots share one context, so a single long prompt may fill it. The parent decides what each slot keeps.
+    parameters.n_parallel = settings["slots"]
+    parameters.kv_unified = True
+    parameters.cache_ram_mib = 0
+    parameters.cache_idle_slots = False
+    parameters.slot_save_path = settings["prefixes"]
+    parameters.n_batch = parameters.n_ubatch = 128  # between batches, it notices a hang-up
 
     parameters.hostnames = ["127.0.0.1"]
     parameters.api_keys = [settings["key"]]

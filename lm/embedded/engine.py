@@ -1,4 +1,4 @@
-"""The embedded model: a GGUF on this machine's CPU, as a DSPy engine."""
+"""The embedded model: a GGUF on this machine, as a DSPy engine."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,13 +9,16 @@ import dspy
 from dspy import lm15
 
 from wellposed.lm.embedded.grammar import bounded_schema, reply_schema, xml_grammar
-from wellposed.lm.embedded.server import Call, server_for
+from wellposed.lm.embedded.process import threads
+from wellposed.lm.embedded.server import CHAT, Ticket, server_for
 from wellposed.lm.embedded.weights import SMALL_MODEL, Weights, find_weights
 from wellposed.text import language, words
 
 DEFAULT_MAX_TOKENS = 1500
 
+_BYTES_PER_SECOND = 10**10  # of weights, that one thread multiplies by a token
 _REMINDER = "\n\nOutput format (replace placeholders):"
+_NO_HEADER = "/system_override"  # or SmolLM3's template opens with today's date, and no prefix outlasts the day
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty")
 
 
@@ -30,7 +33,7 @@ def embedded_lm(
     """A model that runs on the CPU. Its weights are downloaded now if need be, and loaded by the first call.
 
     `name` is a Hugging Face repository with a GGUF (`OWNER/REPO` or `OWNER/REPO:FILE.gguf`), a local `.gguf` file, or
-    HuggingFaceTB/SmolLM2-360M-Instruct. `timeout` limits one reply, not the wait for its turn.
+    one of the two models that can be converted. `timeout` limits one reply, not the wait for its turn.
     """
     engine = EmbeddedEngine(find_weights(name), timeout)
     return dspy.LM(
@@ -59,46 +62,55 @@ class EmbeddedEngine:
         """Whether the model is too small for its answers to say anything about a problem."""
         return self.weights.name == SMALL_MODEL
 
+    @property
+    def tokens_per_second(self) -> float:
+        """A rough guess at the CPU's pace, reading and writing together. docs/embedded.md has the measurement."""
+        return _BYTES_PER_SECOND * threads() / self.weights.path.stat().st_size
+
     def reply_options(
         self,
         signature: type[dspy.Signature],
         choices: Mapping[str, Sequence[str]],
+        grammars: Mapping[str, str],
         adapter_name: Literal["xml", "chat", "json"],
     ) -> dict[str, Any]:
         """Call options that hold the reply to the signature's output fields. ChatAdapter's replies stay free."""
         if adapter_name not in ("xml", "json"):
             return {}
-        return {f"{adapter_name}_reply": reply_schema(signature, choices)}
+        return {f"{adapter_name}_reply": reply_schema(signature, choices), "field_grammars": dict(grammars)}
 
     def complete(self, request: lm15.Request) -> lm15.Response:
         return _response(request, self.submit(request).wait())
 
-    def submit(self, request: lm15.Request) -> Call:
+    def submit(self, request: lm15.Request) -> Ticket:
         """Queue a request without waiting for its reply."""
         config = request.config
         if request.tools:
             raise lm15.UnsupportedFeatureError("the embedded model makes no native tool calls")
         messages = list(_messages(request))
-        if self.smoke_test and (config.extensions or {}).get("xml_reply"):
-            # The grammar keeps the format. Reminded of it, the small model copies the reminder and not the examples.
-            messages[-1]["content"] = messages[-1]["content"].rpartition(_REMINDER)[0] or messages[-1]["content"]
         max_tokens = config.max_tokens or DEFAULT_MAX_TOKENS
+        constraint = self._constraint(config, max_tokens, messages[-1]["content"])
+        if "grammar" in constraint:
+            # The grammar keeps the format. A reminder would be read anew for each call, and small models copy it.
+            messages[-1]["content"] = messages[-1]["content"].rpartition(_REMINDER)[0] or messages[-1]["content"]
+        if "smollm3" in self.weights.name.casefold() and messages[0]["role"] == "system":
+            messages[0]["content"] += _NO_HEADER
         body = {
             "messages": messages,
             "max_tokens": max_tokens,
             "stop": config.stop,
             "chat_template_kwargs": {"enable_thinking": False},
             **{name: value for name in _SAMPLING if (value := getattr(config, name)) is not None},
-            **self._constraint(config, max_tokens, messages[-1]["content"]),
+            **constraint,
         }
-        return server_for(self.weights.path).submit("/v1/chat/completions", body, self.timeout)
+        return server_for(self.weights.path).submit(CHAT, body, self.timeout)
 
     def _constraint(self, config: lm15.Config, max_tokens: int, prompt: str) -> dict[str, Any]:
         options: Mapping[str, Any] = config.extensions or {}
         if schema := options.get("xml_reply"):
             # The small model has few Chinese tokens, and spells most characters byte by byte.
             in_bytes = self.smoke_test and any(language(word) == "zh" for word in words(prompt))
-            grammar = xml_grammar(schema, max_tokens, tokens_per_word=3 if in_bytes else 1.5, loops=self.smoke_test)
+            grammar = xml_grammar(schema, options["field_grammars"], max_tokens, 3 if in_bytes else 1.5)
             return {"grammar": grammar} if grammar else {}
         if schema := options.get("json_reply"):
             return _json_constraint(bounded_schema(schema, max_tokens))
@@ -123,11 +135,11 @@ class AsyncEmbeddedEngine:
     engine: EmbeddedEngine
 
     async def complete(self, request: lm15.Request) -> lm15.Response:
-        call = self.engine.submit(request)
+        ticket = self.engine.submit(request)
         try:
-            return _response(request, await asyncio.wrap_future(call.reply))
+            return _response(request, await asyncio.wrap_future(ticket.reply))
         finally:
-            call.abandon()
+            ticket.abandon()
 
     def dump_state(self) -> dict[str, Any]:
         return self.engine.dump_state()

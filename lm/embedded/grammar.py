@@ -14,7 +14,6 @@ CUT_MARK = " […]"  # ends a text that ran into its bound, so that it does not 
 
 _MOST_WORDS = 300
 _MOST_ITEMS = 8
-_FEW_STEPS = 10
 _ITEM_TEXT_TOKENS = 60  # a list gets fewer items before their texts get less room than this
 _MOST_UNORDERED = 7  # any order costs a rule for each subset, so more choices than this keep the order given
 _TAG_TOKENS = 16  # an opening and a closing tag, a short value or the cut mark
@@ -29,21 +28,6 @@ break ::= "\n" "\n"? "\n"?
 boolean ::= [Tt] "rue" | [Ff] "alse"
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
-"""
-
-# The plain part of the solver's notation. Left free, a small model writes prose and no statement at all.
-_NOTATION_RULES = r"""
-step ::= ("[[var " name (": " kind)? "]]" | "[[eq " sum (" " relation " " sum)+ "]]") ("." "\n"? | "\n")? prose
-goal ::= "[[answer " sum "]]" "."?
-prose ::= [^\[\]{}<=.\n]{0,100}
-kind ::= "count" | "amount" | "integer" | "number" | "given"
-relation ::= "=" | "<" | "<=" | ">" | ">=" | "!="
-sum ::= term (" "? [-+*/^] " "? term)*
-term ::= "-"? (figure ("%" | name)? | name | function? "(" sum ")" | pairwise "(" sum ", " sum ")")
-figure ::= [0-9]{1,15} ("." [0-9]{1,15})?
-name ::= [a-zA-Z] [a-zA-Z0-9_]{0,30}
-function ::= "sqrt" | "abs" | "floor" | "ceil"
-pairwise ::= "min" | "max" | "mod" | "gcd" | "lcm"
 """
 
 
@@ -63,13 +47,13 @@ def reply_schema(signature: type[dspy.Signature], choices: Mapping[str, Sequence
     return schema | {"properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def xml_grammar(schema: Schema, max_tokens: int, tokens_per_word: float = 1.5, *, loops: bool = False) -> str | None:
+def xml_grammar(schema: Schema, own: Mapping[str, str], max_tokens: int, tokens_per_word: float = 1.5) -> str | None:
     """The grammar of XMLAdapter's replies, sized to end within `max_tokens`. None if a field's type has no grammar.
 
-    `loops` is for a model that would repeat statements without end: it is made to name its goal after a few.
+    `own` gives text fields their own rules, of which one has the field's name.
     """
     try:
-        return _XMLGrammar(schema.get("$defs", {}), tokens_per_word, loops).build(schema, max_tokens)
+        return _XMLGrammar(schema.get("$defs", {}), own, tokens_per_word).build(schema, max_tokens)
     except _UnsupportedType:
         return None
 
@@ -92,19 +76,16 @@ class _UnsupportedType(Exception):
 class _XMLGrammar:
     """Each method gives the expression for one shape, which is to fit into `tokens`."""
 
-    def __init__(self, definitions: Schema, tokens_per_word: float, loops: bool) -> None:
+    def __init__(self, definitions: Schema, own: Mapping[str, str], tokens_per_word: float) -> None:
         self._definitions = definitions
         self._tokens_per_word = tokens_per_word
         self._rules: dict[str, str] = {}
-        self._steps = f"step{{1,{_FEW_STEPS}}}" if loops else "step+"
-        self._goals = "goal"
+        self._own = own
 
     def build(self, schema: Schema, tokens: int) -> str:
-        if "asked" in schema["properties"]:  # a problem under examination may ask for nothing, or for several things
-            self._goals = "goal{0,4}"
         root = ' "\\n" "\\n"? '.join(self._fields(schema, tokens, nested=False))
         rules = "\n".join(f"{name} ::= {body}" for body, name in self._rules.items())
-        return f"root ::= {root}\n{rules}{_COMMON_RULES}{_NOTATION_RULES}"
+        return "\n".join([f"root ::= {root}", rules, _COMMON_RULES, *self._own.values()])
 
     def _fields(self, schema: Schema, tokens: int, *, nested: bool) -> list[str]:
         fields = {name: self._resolve(field) for name, field in schema["properties"].items()}
@@ -163,8 +144,8 @@ class _XMLGrammar:
 
     def _text(self, tag: str, tokens: int) -> str:
         # A part of either of these may run and give a wrong answer, so they overrun instead of being cut.
-        if tag == "formalization":
-            return f"prose {self._steps} {self._goals}"
+        if tag in self._own:
+            return tag
         if tag == "program":
             return "word+ letters"
         words = max(2, min(int(tokens / self._tokens_per_word), _MOST_WORDS))

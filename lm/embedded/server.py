@@ -1,43 +1,34 @@
-"""llama.cpp in a child process, and the queue of requests in front of it.
-
-A child keeps llama.cpp's logs, signal handlers and crashes out of the user's process, and ends with its parent.
-"""
+"""The queue in front of llama.cpp, which answers several calls at once."""
 
 import atexit
-import json
 import os
-import secrets
-import socket
-import subprocess
-import sys
-import tempfile
 import threading
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
-from urllib.parse import urlsplit
 
 from dspy import lm15
 
-CONTEXT_TOKENS = 16_384  # llama.cpp lowers it to what the model was trained on
+from wellposed.lm.embedded.prefixes import Prefixes
+from wellposed.lm.embedded.process import SLOTS, TICK_SECONDS, Process
 
-_SCRIPT = Path(__file__).with_name("child.py")
+CHAT = "/v1/chat/completions"
 
 
 @dataclass
-class Call:
-    """One request. Its timeout starts when its turn comes."""
+class Ticket:
+    """One request's place in the queue. Its timeout counts only its own share of the model's time."""
 
     route: str
     body: dict[str, Any]
     timeout: float | None = None
     reply: Future[Any] = field(default_factory=Future)
-    line: socket.socket | None = None
     abandoned: bool = False
+    spent: float = 0.0
 
     def wait(self) -> Any:
         try:
@@ -46,94 +37,102 @@ class Call:
             self.abandon()
 
     def abandon(self) -> None:
-        """Leave the queue, or hang up, on which llama.cpp stops generating. Harmless once answered."""
+        """Leave the queue, or hang up. Harmless once answered."""
         self.abandoned = True
-        if not self.reply.cancel() and self.line:
-            with suppress(OSError):
-                self.line.shutdown(socket.SHUT_RDWR)
+        self.reply.cancel()
+
+    def spend(self, seconds: float = 0.0) -> None:
+        self.spent += seconds
+        if self.abandoned:
+            raise CancelledError
+        if self.timeout and self.spent > self.timeout:
+            raise lm15.TimeoutError(f"the embedded model did not answer within {self.timeout:g} s")
 
 
 class Server:
-    """Answers calls in order of arrival. The weights load for the first call, and again after a crash or a Ctrl-C."""
+    """Takes calls in order of arrival. The weights load for the first call, and again after a crash or a Ctrl-C."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.process: subprocess.Popen[bytes] | None = None
-        self.port: int | None = None
-        self._key = secrets.token_urlsafe()
-        self._calls: SimpleQueue[Call] = SimpleQueue()
-        threading.Thread(target=self._serve, name="wellposed-embedded", daemon=True).start()
+        self.process: Process | None = None
+        self._prefixes = Prefixes(path)
+        self._tickets: SimpleQueue[Ticket] = SimpleQueue()
+        self._starting = threading.Lock()
+        self._room = threading.Condition()
+        self._reserved: dict[int, int] = {}  # tokens of context, by slot
+        for slot in range(SLOTS):
+            threading.Thread(target=self._serve, args=(slot,), name="wellposed-embedded", daemon=True).start()
 
-    def submit(self, route: str, body: dict[str, Any], timeout: float | None = None) -> Call:
-        call = Call(route, body, timeout)
-        self._calls.put(call)
-        return call
+    def submit(self, route: str, body: dict[str, Any], timeout: float | None = None) -> Ticket:
+        ticket = Ticket(route, body, timeout)
+        self._tickets.put(ticket)
+        return ticket
 
     def stop(self) -> None:
-        process, self.process = self.process, None
-        if process:
-            process.kill()
-            with suppress(OSError), process:  # closes its pipes and reaps it
-                pass
+        if self.process:
+            self.process.stop()
 
-    def _serve(self) -> None:
+    def _serve(self, slot: int) -> None:
         while True:
-            call = self._calls.get()
-            if not call.reply.set_running_or_notify_cancel():
+            ticket = self._tickets.get()
+            if not ticket.reply.set_running_or_notify_cancel():
                 continue
             try:
-                if not self.process or self.process.poll() is not None:
-                    self._start()
-                call.reply.set_result(self._post(call))
+                ticket.reply.set_result(self._answer(ticket, slot))
             except Exception as error:
-                if not self.process:
+                if not (self.process and self.process.running):
                     self._fail_waiting(error)
-                call.reply.set_exception(error)
+                ticket.reply.set_exception(error)
 
     def _fail_waiting(self, error: Exception) -> None:
         """The child is gone. After a Ctrl-C, starting it again for the waiting calls would hold up the exit."""
-        while not self._calls.empty():
-            if (reply := self._calls.get().reply).set_running_or_notify_cancel():
-                reply.set_exception(error)
-
-    def _start(self) -> None:
-        self.stop()
-        settings = {"path": str(self.path), "context": CONTEXT_TOKENS, "threads": _threads(), "key": self._key}
-        with tempfile.TemporaryFile() as log:
-            self.process = child = subprocess.Popen(
-                [sys.executable, "-P", _SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0
-            )
-            assert child.stdin and child.stdout
-            child.stdin.write(json.dumps(settings).encode() + b"\n")
-            if address := child.stdout.readline():
-                self.port = urlsplit(address.decode().strip()).port
-                return
-            self.stop()
-            log.seek(0)
-            raise lm15.ConfigurationError(f"llama.cpp cannot load {self.path}: {_first_error(log.read())}")
-
-    def _post(self, call: Call) -> Any:
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=call.timeout)  # never through the user's proxy
-        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
         try:
-            connection.connect()
-            call.line = connection.sock
-            if call.abandoned:
-                raise ConnectionAbortedError
-            connection.request("POST", call.route, json.dumps(call.body), headers)
-            response = connection.getresponse()
-            reply = json.loads(response.read())
-        except TimeoutError:
-            raise lm15.TimeoutError(f"the embedded model did not answer within {call.timeout:g} s") from None
-        except (OSError, HTTPException) as error:
-            if not call.abandoned:
+            while True:
+                if (reply := self._tickets.get_nowait().reply).set_running_or_notify_cancel():
+                    reply.set_exception(error)
+        except Empty:
+            return
+
+    def _answer(self, ticket: Ticket, slot: int) -> Any:
+        with self._starting:
+            ticket.spend()
+            if not (self.process and self.process.running):
                 self.stop()
-            raise lm15.TransportError("the embedded model was interrupted, or ran out of memory") from error
+                self.process = Process(self.path, self._prefixes.folder)
+            process = self.process
+        if ticket.route != CHAT:
+            return process.request(ticket.route, ticket.body | {"id_slot": slot}, ticket.spend)
+        prompt = _tokens(process, ticket.body)
+        with self._reserve(slot, len(prompt) + ticket.body["max_tokens"], process.context):
+            if len(prompt) < process.context:
+                self._prefixes.load(process, slot, _shared_start(process, ticket.body, prompt), ticket.spend)
+            body = ticket.body | {"id_slot": slot}
+            return process.request(CHAT, body, lambda: ticket.spend(TICK_SECONDS / len(self._reserved)))
+
+    @contextmanager
+    def _reserve(self, slot: int, tokens: int, context: int) -> Iterator[None]:
+        """If the shared context overflowed, llama.cpp would fail every call in it."""
+        with self._room:
+            self._room.wait_for(lambda: not self._reserved or sum(self._reserved.values()) + tokens <= context)
+            self._reserved[slot] = tokens
+        try:
+            yield
         finally:
-            connection.close()
-        if response.status != 200:
-            raise _refusal(response.status, reply["error"])
-        return reply
+            with self._room:
+                del self._reserved[slot]
+                self._room.notify_all()
+
+
+def _tokens(process: Process, chat: dict[str, Any]) -> list[int]:
+    text = process.request("/apply-template", {name: chat[name] for name in ("messages", "chat_template_kwargs")})
+    return list(process.request("/tokenize", {"content": text["prompt"], "add_special": True})["tokens"])
+
+
+def _shared_start(process: Process, chat: dict[str, Any], prompt: list[int]) -> list[int]:
+    """The tokens that do not depend on the last message."""
+    *earlier, last = chat["messages"]
+    other = _tokens(process, chat | {"messages": [*earlier, last | {"content": "\N{SECTION SIGN}"}]})
+    return prompt[: next((at for at, (a, b) in enumerate(zip(prompt, other, strict=False)) if a != b), 0)]
 
 
 _servers: dict[tuple[int, Path], Server] = {}
@@ -154,23 +153,3 @@ def _stop_servers() -> None:
     for (owner, _), server in _servers.items():
         if owner == os.getpid():
             server.stop()
-
-
-def _threads() -> int:
-    """Beyond four, half the processors: the rest tend to be hyperthreads or slow cores, which hold the others up."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(usable, max(4, usable // 2), 16)
-
-
-def _refusal(status: int, error: dict[str, Any]) -> lm15.ProviderError:
-    if error.get("type") == "exceed_context_size_error":
-        return lm15.ContextLengthError(
-            f"the prompt has {error['n_prompt_tokens']} tokens, and the embedded model takes {error['n_ctx']}"
-        )
-    kind = lm15.ServerError if status >= 500 else lm15.InvalidRequestError
-    return kind(error["message"].partition("\n")[0], status=status)
-
-
-def _first_error(log: bytes) -> str:
-    lines = log.decode(errors="replace").strip().splitlines() or ["it ended without a message (out of memory?)"]
-    return next((line for line in lines if "error" in line.lower()), lines[-1]).strip()

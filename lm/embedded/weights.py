@@ -3,23 +3,27 @@
 import hashlib
 import logging
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import huggingface_hub as hub
+import psutil
 from filelock import FileLock
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
 from wellposed.errors import InputError, ModelAccessError
 from wellposed.files import cache_folder, replacing
 
-DEFAULT_MODEL = "Qwen/Qwen2.5-1.5B-Instruct-GGUF:qwen2.5-1.5b-instruct-q4_k_m.gguf"
+DEFAULT_MODEL = "ggml-org/SmolLM3-3B-GGUF:SmolLM3-Q4_K_M.gguf"
+DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"  # the same model as its publisher gives it
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
-_SMALL_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
+_GB = 10**9
+_DEFAULT_SIZE, _DEFAULT_MEMORY = 2 * _GB, 4 * _GB
+_ELSEWHERE = "name a GGUF file with --lm embedded/PATH.gguf, or a server with --lm NAME --api-base URL"
 _QUANTIZATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # the best trade of speed and quality on a CPU first
 _SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 _PROBE_SECONDS = 10
@@ -35,12 +39,34 @@ class Weights:
     path: Path
 
 
+@dataclass(frozen=True)
+class _Source:
+    """A publisher's safetensors, and the GGUF that is made from them. The sizes are in bytes."""
+
+    repo: str
+    files: tuple[str, ...]
+    quantization: str
+    download: float
+    converted: float
+
+    @property
+    def target(self) -> Path:
+        return cache_folder() / "models" / f"{self.repo.partition('/')[2]}-{self.quantization}.gguf"
+
+
+_SETTINGS = ("config.json", "tokenizer_config.json", "tokenizer.json")
+_SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+_LARGE = _Source(DEFAULT_SOURCE, (*_SETTINGS, "chat_template.jinja", *_SHARDS), "Q4_0", 6.2 * _GB, _DEFAULT_SIZE)
+_SMALL = _Source(SMALL_MODEL, (*_SETTINGS, "model.safetensors"), "Q8_0", 0.8 * _GB, 0.4 * _GB)
+
+
 def find_weights(name: str | None) -> Weights:
-    """The weights of `repo`, `repo:file` or a local GGUF. Only the default (None) may fall back to another model."""
+    """The weights of `repo`, `repo:file`, a local GGUF, or the default (None). No other model ever stands in."""
     if name is None:
         return _default()
-    if name.casefold() == SMALL_MODEL.casefold():
-        return _small()
+    for source in (_LARGE, _SMALL):
+        if name.casefold() == source.repo.casefold():
+            return _converted(source)
     repo, _, file = name.partition(":")
     if name.lower().endswith(".gguf") and not (file and "/" in repo):
         return _local(Path(name).expanduser())
@@ -49,21 +75,38 @@ def find_weights(name: str | None) -> Weights:
 
 def _default() -> Weights:
     repo, file = DEFAULT_MODEL.split(":")
-    if _cached(repo, file) or _is_served(repo, file):
+    if _cached(repo, file):
         return _from_hub(repo, file)
-    weights = _small()
-    _announce_fallback(repo)
-    return weights
-
-
-@cache
-def _announce_fallback(refused: str) -> None:
+    if _LARGE.target.exists():
+        return _converted(_LARGE)
+    if (memory := psutil.virtual_memory().total) < _DEFAULT_MEMORY:
+        raise ModelAccessError(
+            f"the embedded model needs {_DEFAULT_MEMORY / _GB:.0f} GB of memory, and this machine has"
+            f" {memory / _GB:.1f}: {_ELSEWHERE}"
+        )
+    if _is_served(repo, file):
+        _require_disk({Path(hub.constants.HF_HUB_CACHE): _DEFAULT_SIZE})
+        return _from_hub(repo, file)
+    if not (_cached(_LARGE.repo, _LARGE.files[-1]) or _is_served(_LARGE.repo, _LARGE.files[0])):
+        raise ModelAccessError(f"cannot get {repo} or {_LARGE.repo} from huggingface.co: go online, {_ELSEWHERE}")
     logger.warning(
-        "%s could not be downloaded, so %s answers instead. It is too small to judge problems: the results are a smoke"
-        " test. Name a real model with --lm openai/gpt-4o, or --lm NAME --api-base URL.",
-        refused,
-        SMALL_MODEL,
+        "%s is not available, so the same model is converted from %s, once (a download of %.0f GB).",
+        *(repo, _LARGE.repo, _LARGE.download / _GB),
     )
+    return _converted(_LARGE)
+
+
+def _require_disk(needs: dict[Path, float]) -> None:
+    """Folders on one disk share its free space."""
+    disks: dict[int, float] = {}
+    for folder, size in needs.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        disks[disk] = needed = disks.get(disk := folder.stat().st_dev, 0) + size
+        if (free := shutil.disk_usage(folder).free) < needed:
+            raise ModelAccessError(
+                f"the model needs {needed / _GB:.1f} GB of disk, and {folder} has {free / _GB:.1f}:"
+                " free some, or point HF_HOME and WELLPOSED_CACHE at another disk"
+            )
 
 
 def _local(path: Path) -> Weights:
@@ -89,26 +132,23 @@ def _from_hub(repo: str, file: str) -> Weights:
     return Weights(f"{repo}:{file}", paths[0])
 
 
-def _small() -> Weights:
-    target = cache_folder() / "models" / "SmolLM2-360M-Instruct-Q8_0.gguf"
-    if not target.exists():
-        with _hub_errors(SMALL_MODEL):
-            paths = [_download(SMALL_MODEL, file) for file in _SMALL_FILES]
-            _convert_once(paths[-1].parent, target)
-    return Weights(SMALL_MODEL, target)
+def _converted(source: _Source) -> Weights:
+    if not source.target.exists():
+        download = 0 if _cached(source.repo, source.files[-1]) else source.download
+        _require_disk({Path(hub.constants.HF_HUB_CACHE): download} | {source.target.parent: source.converted})
+        with _hub_errors(source.repo):
+            paths = [_download(source.repo, file) for file in source.files]
+        _convert_once(paths[-1].parent, source)
+    return Weights(source.repo, source.target)
 
 
-def _convert_once(folder: Path, target: Path) -> None:
+def _convert_once(folder: Path, source: _Source) -> None:
     from wellposed.lm.embedded.convert import convert
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_suffix(".lock")):
-        if target.exists():  # another process held the lock
-            return
-        for leftover in target.parent.glob(f".{target.name}.*.part"):  # of a process that was killed
-            leftover.unlink()
-        with replacing(target) as scratch:
-            convert(folder, scratch)
+    with FileLock(source.target.with_suffix(".lock")):
+        if not source.target.exists():  # or another process held the lock
+            with replacing(source.target) as scratch:
+                convert(folder, scratch, source.quantization)
 
 
 def _pick(repo: str, files: list[str]) -> str:
@@ -171,6 +211,4 @@ def _hub_errors(repo: str) -> Iterator[None]:
     except Exception as error:
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error
         reason = str(cause).partition("\n")[0].rstrip(".") or type(cause).__name__
-        raise ModelAccessError(
-            f"cannot get {repo} ({reason}): try again, or name a local file with --lm embedded/PATH.gguf"
-        ) from error
+        raise ModelAccessError(f"cannot get {repo} ({reason}): try again, {_ELSEWHERE}") from error

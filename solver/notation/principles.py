@@ -12,6 +12,8 @@ from wellposed.solver.notation.numerals import Numeral, located_numerals
 from wellposed.solver.notation.syntax import Formalization, Number, Operation, Tree
 from wellposed.solver.notation.tokens import fold
 
+NOT_USED = "is not used."
+
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*(?:ary|ch|il|e|y|ust|ber))?\b"
 _HAN = "[0-9零一二两三四五六七八九十]"
 # Text in which a number names or dates a thing, and measures nothing.
@@ -55,12 +57,12 @@ def unused_numbers(question: str, formalization: Formalization) -> list[str]:
         in_parts = size.denominator > 1 and {size.numerator, size.denominator} <= used
         # "One" and 一 are mostly articles or pronouns, and a factor of 1 goes unwritten.
         excused = size == 1 or end - 1 in labels or in_word or in_parts
-        if not excused and used.isdisjoint(_forms(numeral, after)):
-            notes.append(f'The question\'s number "{numeral.text.strip()}" is not used.')
+        if not excused and used.isdisjoint(usual_forms(numeral, after)):
+            notes.append(f'The question\'s number "{numeral.text.strip()}" {NOT_USED}')
     return list(dict.fromkeys(notes))
 
 
-def _forms(numeral: Numeral, after: str) -> set[Fraction]:
+def usual_forms(numeral: Numeral, after: str) -> set[Fraction]:
     size = abs(numeral.value)
     forms = {size, size / 100}  # cents and percentages are often written as decimals
     if numeral.percent:

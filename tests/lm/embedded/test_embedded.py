@@ -5,7 +5,6 @@ import pytest
 
 from wellposed import InputError, ModelError, connect
 from wellposed.lm import is_smoke_test, metered, perplexity
-from wellposed.lm.embedded import weights as embedded_weights
 from wellposed.lm.embedded.weights import SMALL_MODEL
 from wellposed.programs import Classifier, DeclarativeSolver
 
@@ -47,12 +46,3 @@ def test_perplexity_is_lower_for_natural_text(small):
 def test_perplexity_needs_a_local_model(lm):
     with pytest.raises(InputError, match="needs a local model"):
         perplexity("Some text.")
-
-
-def test_when_the_hub_refuses_the_default_the_small_model_answers_with_a_notice(monkeypatch, caplog, small):
-    monkeypatch.setattr(embedded_weights, "_cached", lambda repo, file: None)
-    monkeypatch.setattr(embedded_weights, "_is_served", lambda repo, file: False)
-    embedded_weights._announce_fallback.cache_clear()
-    assert connect().model == small.model
-    assert "smoke test" in caplog.text
-    assert "--lm" in caplog.text
