@@ -34,6 +34,10 @@ class OutageError(ModelError):
     """The server gave no reply (a timeout, a rate limit, a fault of its own), so asking later may work."""
 
 
+class CouldNotTell(ModelError):
+    """The model replied, but its work neither clears the problem nor proves a flaw."""
+
+
 class ModelAccessError(WellposedError):
     """No call can succeed (a wrong key, model name or address), so the run stops."""
 

@@ -8,9 +8,9 @@ from typing import Any
 import dspy
 
 from wellposed.errors import InputError
-from wellposed.lm import Predictor
 from wellposed.programs.base import Program, require_text
-from wellposed.signatures.solving import NOTATION, formalizer_signature
+from wellposed.programs.formalizer import Formalizer
+from wellposed.signatures.solving import NOTATION, formalizer_signature, on_rejected, with_objection
 from wellposed.solver import solve
 
 
@@ -43,30 +43,52 @@ class DeclarativeSolver(Program):
         principles: Whether the prompt states the five principles.
         one_step: Ask for a single equation in place of small steps.
         use_solver: When false, the model solves its own equations, and `solution` is None.
+        retries: How many times to ask again, with the solver's message, while there is no single answer. A model may
+            then make up a fact that the problem lacks, so find flaws with `Checker`. 0 is the paper's form.
     """
 
     def __init__(
-        self, *, shots: int = 3, principles: bool = True, one_step: bool = False, use_solver: bool = True
+        self,
+        *,
+        shots: int = 3,
+        principles: bool = True,
+        one_step: bool = False,
+        use_solver: bool = True,
+        retries: int = 0,
     ) -> None:
         super().__init__()
+        if retries < 0 or (retries and not use_solver):
+            raise InputError(f"retries must be 0{' or more' if use_solver else ' without the solver'}, not {retries}")
+        self.retries = retries
         self.shots, self.principles, self.one_step, self.use_solver = shots, principles, one_step, use_solver
         signature = formalizer_signature(principles=principles, one_step=one_step, use_solver=use_solver)
-        self.formalize = Predictor(signature)
+        self.formalize = Formalizer(signature)
         for example in worked_examples("declarative", shots):
             if one_step:
                 example["formalization"] = example["one_step"]
             self.formalize.demos.append(dspy.Example({field: example[field] for field in signature.fields}))
 
     def options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("shots", "principles", "one_step", "use_solver")}
+        options = {name: getattr(self, name) for name in ("shots", "principles", "one_step", "use_solver")}
+        return options | ({"retries": self.retries} if self.retries else {})
 
     def forward(self, question: str) -> dspy.Prediction:
         require_text(question)
-        return self._finish(question, self.formalize(question=question))
+        return self._retry(question, self.formalize(question=question))
 
     async def aforward(self, question: str) -> dspy.Prediction:
         require_text(question)
-        return await asyncio.to_thread(self._finish, question, await self.formalize.acall(question=question))
+        return await asyncio.to_thread(self._retry, question, await self.formalize.acall(question=question))
+
+    def _retry(self, question: str, reply: dspy.Prediction) -> dspy.Prediction:
+        result = self._finish(question, reply)
+        for _ in range(self.retries):
+            solution = result.solution
+            if solution.answer is not None or solution.interrupted:
+                break
+            objection = on_rejected(result.formalization, [solution.explanation, *solution.notes])
+            result = self._finish(question, self.formalize(question=with_objection(question, objection)))
+        return result
 
     def _finish(self, question: str, reply: dspy.Prediction) -> dspy.Prediction:
         # The model's own answer goes through the same parser, so that "10/3" and "$1,200" are read exactly.

@@ -4,6 +4,7 @@ from wellposed.signatures.baselines import Reason, WriteProgram
 from wellposed.signatures.checking import Examine, Weigh
 from wellposed.signatures.classifying import Classify, ClassifyOne
 from wellposed.signatures.correcting import Rewrite
+from wellposed.signatures.grounding import Ground
 from wellposed.signatures.reflecting import (
     InferConvention,
     ReflectOnDefinition,
@@ -19,6 +20,7 @@ __all__ = [
     "ClassifyOne",
     "Examine",
     "Formalize",
+    "Ground",
     "InferConvention",
     "Reason",
     "ReflectOnDefinition",

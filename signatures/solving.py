@@ -26,7 +26,13 @@ instead of planning how to compute them, and state only what the problem gives o
 _ONE_STEP = "Write the answer to the word problem as a single equation with numbers only on its right, then name it."
 
 
+_SOLVER_COMPUTES = "A solver does the arithmetic, so do none yourself."
+_OBJECTION = "\n\nNote from the solver: "
+
+
 class Formalize(dspy.Signature):
+    __doc__ = f"{_STEP_BY_STEP} {_SOLVER_COMPUTES}\n\n{NOTATION}\n\n{PRINCIPLES}"
+
     question: str = dspy.InputField(desc="a math word problem")
     formalization: str = dspy.OutputField(desc="the problem restated in the notation")
 
@@ -37,10 +43,26 @@ def formalizer_signature(
     """The paper's variants. The principles concern steps, so the one-step prompt leaves them out."""
     parts = [
         _ONE_STEP if one_step else _STEP_BY_STEP,
-        "A solver does the arithmetic, so do none yourself." if use_solver else "Then solve your equations.",
+        _SOLVER_COMPUTES if use_solver else "Then solve your equations.",
     ]
     sections = [" ".join(parts), NOTATION, *([PRINCIPLES] if principles and not one_step else [])]
     signature: type[dspy.Signature] = Formalize.with_instructions("\n\n".join(sections))
     if not use_solver:
         signature = signature.append("answer", dspy.OutputField(desc="the answer, as a bare number"), type_=str)
     return signature
+
+
+def on_rejected(formalization: str, messages: list[str]) -> str:
+    return (
+        f"This formalization was tried:\n{formalization}\nThe solver said: {' '.join(messages)}\n"
+        "Read the problem again, and write a corrected one. Make up nothing that the problem does not give."
+    )
+
+
+def with_objection(question: str, objection: str) -> str:
+    """A retry adds to the question, so that it shares its cached instructions and examples with the first."""
+    return f"{question}{_OBJECTION}{objection}" if objection else question
+
+
+def without_objection(text: str) -> str:
+    return text.rpartition(_OBJECTION)[0] or text

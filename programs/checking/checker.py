@@ -25,6 +25,7 @@ from wellposed.programs.checking.result import CheckResult
 from wellposed.programs.checking.soundness import MAX_RISK, Request, Soundness, is_soundness
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.declarative import worked_examples
+from wellposed.programs.formalizer import Formalizer
 from wellposed.programs.shipped import shipped_classifier
 from wellposed.signatures.checking import NO_GOAL, Examine, Reexamine, Weigh, render_work, with_guide
 from wellposed.signatures.classifying import render_guide
@@ -100,8 +101,8 @@ class Checker(Program):
         taxonomy = self.classifier_for("").taxonomy
         self.soundness = Soundness(taxonomy) if is_soundness(taxonomy) else None
         if self.soundness is None:
-            self.examine = Predictor(Examine)
-            self.reexamine = Predictor(Reexamine)
+            self.examine = Formalizer(Examine)
+            self.reexamine = Formalizer(Reexamine)
             self.weigh = Weigher(Weigh)
         self.max_risk = MAX_RISK if self.soundness else None
         self.evidence, self.votes, self.strict_keys = True, 1, False

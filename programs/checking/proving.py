@@ -12,6 +12,7 @@ from wellposed.lm import Predictor
 from wellposed.programs.checking.evidence import Attempt, Examination, differing_readings, gather_evidence
 from wellposed.programs.checking.replies import read_chance, said
 from wellposed.programs.checking.risk import Doubt
+from wellposed.programs.formalizer import Formalizer
 from wellposed.signatures.checking import NO_GOAL, render_work
 from wellposed.signatures.soundness import Confirm, Restate, angle, with_inputs
 from wellposed.taxonomy import Taxonomy
@@ -44,7 +45,7 @@ class Prover(dspy.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.restate = Predictor(Restate)
+        self.restate = Formalizer(Restate)
         self.confirm = Confirmer(Confirm)
 
     def inputs(self, question: str, vote: int, **extra: str) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import dspy
 
 from wellposed.findings import KeyStatus
-from wellposed.lm import Predictor
+from wellposed.lm import Predictor, is_embedded
 from wellposed.programs.base import Messages
+from wellposed.programs.checking.equations import EquationCheck
 from wellposed.programs.checking.evidence import ANSWER_KEY, Examination, key_status, unchecked
 from wellposed.programs.checking.proving import Prover, Restatement
 from wellposed.programs.checking.result import CheckResult
@@ -73,9 +74,17 @@ class Soundness(dspy.Module):
         super().__init__()
         self.screen = Screener(taxonomy)
         self.prover = Prover()
+        self.equations = EquationCheck()
+
+    def is_short(self, request: Request) -> bool:
+        """An embedded model's opinions are near chance, and long prompts take it minutes."""
+        lm = self.equations.ground.lm or dspy.settings.lm
+        return request.evidence and lm is not None and is_embedded(lm)
 
     def opening_prompts(self, request: Request) -> list[Messages]:
         question, classifier = request.question, request.classifier
+        if self.is_short(request):
+            return self.equations.opening_prompts(question)
         prompts = classifier.opening_prompts(question) if _has_learnt(classifier) else []
         for vote in range(request.votes):
             prompts.append(
@@ -87,6 +96,9 @@ class Soundness(dspy.Module):
 
     def forward(self, request: Request) -> CheckResult:
         question, key, classifier = request.question, request.key, request.classifier
+        if self.is_short(request):
+            result: CheckResult = self.equations(question, key, request.max_risk, request.strict_keys)
+            return result
         votes = [self.screen.doubts(question, key, classifier.definitions, vote) for vote in range(request.votes)]
         labels = []
         if _has_learnt(classifier):

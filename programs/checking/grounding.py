@@ -1,0 +1,146 @@
+"""Holding a small model's equations to the problem's own words. No model is asked here.
+
+Each line is a quotation and an equation. A number that the words do not state exactly becomes an unknown, so the solver
+shows whether the answer rests on it.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from wellposed.programs.checking.quotes import locate_quote
+from wellposed.programs.checking.wording import Wording
+from wellposed.solver import Solution, solve
+from wellposed.solver.notation.grammar import EXPRESSIONS
+from wellposed.solver.notation.principles import NOT_USED
+
+GOAL = "answer"
+
+_MOST_LINES = 16
+_LINE = re.compile(r'^\W*?"(?P<quote>.*)":? *(?P<statement>.*[=<>].*)$', re.MULTILINE)
+_NAME = re.compile(r"(?<![A-Za-z_])[A-Za-z]\w*\b(?!\()", re.ASCII)
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?", re.ASCII)
+_ASSIGNMENT = re.compile(r"(\w+) *= *(.*)")
+_PIECE = re.compile(r'\s*(?:[A-Za-z]+|\d+(?:[.,]\d+)*|[^\s"<])|\s*["<]')
+_SMALL = 4  # in a formula, such a number mostly counts things that the problem lists
+
+
+def facts_grammar(question: str) -> str:
+    """Rules for `facts`, in which a quotation can only be a stretch of the question."""
+    pieces = _PIECE.findall(" ".join(question.split()))
+    usable = {at for at, piece in enumerate(pieces) if piece.strip() not in '"<'}
+    rules = []
+    for at in sorted(usable):
+        space = '" " ' if at + 1 in usable and pieces[at + 1].startswith(" ") else ""
+        rest = f" ({space}from-{at + 1})?" if at + 1 in usable else ""
+        rules.append(f"from-{at} ::= {json.dumps(pieces[at].strip(), ensure_ascii=False)}{rest}")
+    starts = " | ".join(f"from-{at}" for at in sorted(usable)) or '""'
+    return "\n".join(
+        [
+            rf'facts ::= fact ("\n" fact){{0,{_MOST_LINES - 1}}}',
+            rf'fact ::= "\"" ({starts}) "\": " (name " = ?" | sum " " relation " " sum)',
+            *rules,
+            EXPRESSIONS,
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Grounded:
+    """A formalization that says no more than the problem does, and what the solver made of it.
+
+    Attributes:
+        quotes: For each variable, the problem's words where it first stands.
+        doubted: Why a variable stands in for a number: the problem only bounds it, or does not state it.
+        goal_quote: The words that the goal answers; empty if they ask nothing.
+        unused: A note for each number of the problem that no line uses.
+    """
+
+    formalization: str
+    solution: Solution
+    quotes: dict[str, str]
+    doubted: dict[str, str]
+    goal_quote: str
+    unused: tuple[str, ...]
+
+
+def ground(facts: str, question: str) -> Grounded:
+    """Turn the model's lines into the solver's notation, and solve that."""
+    wording = Wording(question)
+    writer = _Writer(wording)
+    goal_quote = ""
+    for line in _LINE.finditer(facts):
+        quote, statement = locate_quote(line["quote"], question), line["statement"].strip()
+        writer.add(statement, quote)
+        if GOAL in _NAME.findall(statement):
+            goal_quote = quote if wording.asks_in(quote) else ""
+    for text, value in wording.negative_amounts():
+        if -value not in writer.negated:
+            writer.state_impossible(text, value)
+    formalization = "\n".join([*writer.lines, *([f"[[answer {GOAL}]]"] if GOAL in writer.quotes else [])])
+    solution = solve(formalization, question=question)
+    unused = tuple(note for note in solution.notes if note.endswith(NOT_USED))
+    return Grounded(formalization, solution, writer.quotes, writer.doubted, goal_quote, unused)
+
+
+class _Writer:
+    def __init__(self, wording: Wording) -> None:
+        self.wording = wording
+        self.lines: list[str] = []
+        self.quotes: dict[str, str] = {}
+        self.doubted: dict[str, str] = {}
+        self.negated: set[Fraction] = set()
+        self._kind = "number" if wording.signed else "amount"
+
+    def add(self, statement: str, quote: str) -> None:
+        self._declare(statement, quote)
+        if statement.endswith("?"):
+            return
+        assigned = _ASSIGNMENT.fullmatch(statement)
+        alone = assigned[1] if assigned and _NUMBER.fullmatch(assigned[2].lstrip("-")) else None
+        if alone and assigned and assigned[2].startswith("-"):
+            self.negated.add(Fraction(assigned[2][1:]))
+        exact = not re.search("[<>]", statement)
+        held = _NUMBER.sub(lambda number: self._number(number[0], quote, alone, exact), statement)
+        if held != f"{alone} = {alone}":
+            self.lines.append(f"[[eq {held}]]")
+
+    def state_impossible(self, text: str, value: Fraction) -> None:
+        """The model may drop a minus sign, or bury it in a formula."""
+        name = self._fresh("stated", text)
+        self.lines.append(f"[[eq {name} = {value}]]")
+
+    def _number(self, text: str, quote: str, alone: str | None, exact: bool) -> str:
+        """The number as it may stand: itself, or an unknown. `alone` is the variable that is set to just this."""
+        value = Fraction(text)
+        if exact and (bound := self.wording.bound_on(value, quote)):
+            name = alone or self._fresh("bounded", bound.words)
+            self.quotes[name], self.doubted[name] = bound.words, f'"{bound.words}" gives a bound, and no value.'
+            self.lines += [f"[[eq {name} {limit}]]" for limit in bound.limits]
+            return name
+        if alone and self.wording.is_vague(quote):
+            stated = False
+        else:
+            stated = self.wording.gives(value) or (not alone and value <= _SMALL and value.denominator == 1)
+        if stated:
+            return text
+        name = alone or self._fresh("unstated", quote)
+        self.doubted[name] = f"The model took {text} for granted, which the problem does not say."
+        return name
+
+    def _declare(self, statement: str, quote: str) -> None:
+        for name in _new_names(statement, self.quotes):
+            self.quotes[name] = quote
+            self.lines.append(f"{name.replace('_', ' ')} [[var {name}: {self._kind}]]")
+
+    def _fresh(self, stem: str, quote: str) -> str:
+        name = f"{stem}_{len(self.quotes)}"
+        self.quotes[name] = quote
+        self.lines.append(f"{re.sub('[][]', '', quote)} [[var {name}: {self._kind}]]")
+        return name
+
+
+def _new_names(statement: str, known: dict[str, str]) -> Iterator[str]:
+    return (name for name in _NAME.findall(statement) if name not in known and name != "pi")

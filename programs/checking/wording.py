@@ -1,0 +1,115 @@
+"""What the words of a problem allow an equation to say: which numbers they give, and which they only bound."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from wellposed.solver.notation.numerals import Numeral, located_numerals, numerals_in
+from wellposed.solver.notation.principles import usual_forms
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})s?\b", re.IGNORECASE)
+
+
+_COMMON_KNOWLEDGE = {
+    _any_of("second|minute|hour|day|daily|week|weekly|month|monthly|year|yearly|annual"): (60, 24, 7, 30, 12, 52, 365),
+    _any_of("weekday|weekend|nickel|dime|quarter|cent|penny|pennie"): (5, 2, 10, 25, 100),
+    _any_of("dozen|inch|inche|foot|feet|yard"): (12, 3, 36),
+    _any_of("ounce|pint|quart|gallon|mile"): (16, 8, 4, 2, 5280),
+    _any_of(r"\w*(?:met(?:er|re)|gram|lit(?:er|re))|km|cm|kg|ml|percent|percentage"): (10, 100, 1000),
+    _any_of("leg|wheel|pair|couple|both|side|square"): (2, 3, 4, 6, 8),
+    _any_of("angle|triangle"): (90, 180, 360),
+}
+_VAGUE = _any_of("(?<!how )(?:many|much)|some|several|few|lot|unknown|certain|(?:dozen|hundred|thousand)s of")
+_SIGNED = _any_of(
+    "temperature|degree|integer|numbers|a number|the number(?! of)|equation|sum|product|elevation|sea level|balance"
+    "|profit|loss|net|change in|coordinate|score|point"
+)
+_EXTREME = _any_of("minimum|maximum|(?<!at )(?:least|most)|fewest|greatest|smallest|largest|need|must")
+_ASKING = re.compile(
+    r"[?？求]|\b(?:how|what|which|find|calculate|compute|determine|solve|evaluate|simplify|give|tell|express)\b", re.I
+)
+_SENTENCE = re.compile(r".+?(?:[.!?](?!\d)|[。！？]|$)", re.DOTALL)
+
+_BOUNDS = {"more than": ">", "greater than": ">", "over": ">", "at least": ">=", "no less than": ">="}
+_BOUNDS |= {"less than": "<", "fewer than": "<", "at most": "<=", "up to": "<=", "no more than": "<="}
+_BEFORE = re.compile(rf"\b({'|'.join(_BOUNDS)}) +\$? ?$", re.IGNORECASE)
+_AFTER = re.compile(r" or (more|less|fewer)\b", re.IGNORECASE)
+_RANGE = re.compile(r" +(?:to|or) +\$?|~")
+_NO_RANGE = re.compile(r"\b(?:from|ratio|odds)\b[^.]*$", re.IGNORECASE)
+
+
+class Bound(NamedTuple):
+    """Words such as "more than 8", the values that they name, and what they say, such as `> 8`."""
+
+    words: str
+    values: tuple[Fraction, ...]
+    limits: tuple[str, ...]
+
+
+class Wording:
+    """The cues are English. In another language a number is simply stated or not."""
+
+    def __init__(self, question: str) -> None:
+        self.question = question
+        self.signed = bool(_SIGNED.search(question) or "=" in question)
+        self._located = list(located_numerals(question))
+        self._numerals = [numeral for _, numeral in self._located]
+        forms = (usual_forms(numeral, question[start + len(numeral.text) :]) for start, numeral in self._located)
+        self._given = {Fraction(0), Fraction(1)}.union(*forms)
+        if any(numeral.percent for numeral in self._numerals):
+            self._given.add(Fraction(100))
+        for cue, numbers in _COMMON_KNOWLEDGE.items():
+            if cue.search(question):
+                self._given |= {Fraction(number, scale) for number in numbers for scale in (1, 100)}
+        # Where the least or the most is asked for, a bound is the value to use.
+        self._bounds = [] if _EXTREME.search(self._asking_sentences()) else list(self._find_bounds())
+
+    def gives(self, value: Fraction) -> bool:
+        parts = (part for numeral in self._numerals for part in numeral.value.as_integer_ratio())
+        return value in self._given or value in parts
+
+    def bound_on(self, value: Fraction, quote: str) -> Bound | None:
+        """The bound that `value` comes from, unless the problem also states it exactly and that is what was quoted."""
+        repeated = sum(numeral.value == value for numeral in self._numerals) > 1
+        return next((b for b in self._bounds if value in b.values and (not repeated or b.words in quote)), None)
+
+    def is_vague(self, quote: str) -> bool:
+        return bool(_VAGUE.search(quote)) and not any(numerals_in(_VAGUE.sub("", quote)))
+
+    def asks_in(self, quote: str) -> bool:
+        """Whether these words belong to a sentence that asks for something."""
+        return bool(quote) and (quote in self._asking_sentences() or bool(_ASKING.search(quote)))
+
+    @property
+    def asks(self) -> bool:
+        return bool(self._asking_sentences())
+
+    def negative_amounts(self) -> list[tuple[str, Fraction]]:
+        return [] if self.signed else [(each.text, each.value) for each in self._numerals if each.value < 0]
+
+    def _asking_sentences(self) -> str:
+        return "".join(sentence for sentence in _SENTENCE.findall(self.question) if _ASKING.search(sentence))
+
+    def _find_bounds(self) -> Iterator[Bound]:
+        text, end = self.question, 0
+        previous: tuple[Numeral, int] | None = None
+        for start, numeral in self._located:
+            between, end = text[end:start], start + len(numeral.text)
+            if before := _BEFORE.search(between):
+                # "3 years more than 8" is a sum, and "over 3 days" a span.
+                is_sum = previous and len(between[: before.start()].split()) <= 1
+                is_span = before[1].lower() == "over" and re.match(r" (hour|day|week|month|year)", text[end:])
+                if not (is_sum or is_span):
+                    limit = f"{_BOUNDS[before[1].lower()]} {numeral.value}"
+                    yield Bound(before[0] + numeral.text, (numeral.value,), (limit,))
+            elif after := _AFTER.match(text, end):
+                limit = f"{'>=' if after[1].lower() == 'more' else '<='} {numeral.value}"
+                yield Bound(numeral.text + after[0], (numeral.value,), (limit,))
+            elif previous and _RANGE.fullmatch(between) and not _NO_RANGE.search(text[: previous[1]]):
+                low, high = previous[0].value, numeral.value
+                if low < high:
+                    yield Bound(text[previous[1] : end], (low, high), (f">= {low}", f"<= {high}"))
+            previous = (numeral, start)
