@@ -61,6 +61,18 @@ def conversion_factor(source: str, target: str) -> Fraction | None:
     return _factor(have, want) if have and want else None
 
 
+def neighbouring_factors(unit: str) -> list[Fraction]:
+    """How many of `unit` make one of each unit that could as naturally be used: 1/60 and 24 for hours."""
+    for coins in _table()["money"]:
+        if worth := _look_up(coins, _fold(unit)):
+            return [Fraction(other, worth) for other in (1, 100) if other != worth]
+    if (own := _read(unit)) is None:
+        return []
+    calendar = [_Unit(_Power(name)) for name in ("month", "year")]
+    others = calendar if own in calendar else [other for other in _alternatives(own) if other.top != _DECIMETRE]
+    return [factor for other in others if (factor := _factor(other, own))]
+
+
 def in_two_units(value: sympy.Expr | Fraction | int, unit: str) -> tuple[Measure, Measure] | None:
     """The value in its own unit and in the most natural other one, both in the language of `unit`.
 

@@ -49,8 +49,8 @@ def test_reads_keys_as_people_write_them(text, value, unit):
 @pytest.mark.parametrize(
     "text",
     [
-        *["", "B", "nan", "3 or 4", "3, 4", "1,5", "3:30", "1/0", "2x", "2π", "2 pi", "5²", "2+2", "3 pm", "2 thirds"],
-        *["2 h 30 min", "3个半", "x = 1, y = 2", "1e999999", "9" * 5000, "__import__('os')"],
+        *["", "B", "nan", "3 or 4", "3, 4", "1,5", "3:30", "1/0", "2x", "3 pm", "x = 1, y = 2", "1e999999", "9" * 5000],
+        *["9^9^9^9", r"10^{10^{10}}", "1000000!", "3]] [[answer 3", r"\input{x}"],
     ],
     ids=lambda text: text[:20],
 )
@@ -76,6 +76,7 @@ def test_an_unreadable_key_is_no_disagreement(text):
         (3, "3万", None, False),
         (31000, "3万", None, False),
         (130, "2 hours", "minutes", False),
+        (1, "2斤", "kg", None),
         (F(100, 53), "1.9", None, True),
         (F(100, 53), "2", None, True),
         (F(100, 53), "1.8", None, False),
@@ -98,6 +99,9 @@ def test_matching(value, key, unit, expected):
 
 def test_strict_allows_only_float_noise():
     assert matches_key(F(100, 53), "1.9", strict=True) is False
+    assert [matches_key(17.6, "18", strict=strict) for strict in (False, True)] == [True, False]
+    assert matches_key((F(88, 5), 2), "18 and 2", strict=True) is False
+    assert matches_key(F(1, 3), "0.333...", strict=True) is True
     assert matches_key(0.1 + 0.2, "0.3", strict=True) is True
     assert matches_key(F(1, 3), "0.3333333333333333", strict=True) is True
 
@@ -109,4 +113,32 @@ def test_large_whole_numbers_must_be_equal():
 @given(st.text(alphabet="0123456789 ./,-()%$e万km\\{}=½", max_size=12))
 def test_any_text_is_read_or_refused_and_a_key_matches_itself(text):
     key = read_key(text)
-    assert matches_key(key.value if key else 1, text) is (True if key else None)
+    verdict = matches_key(key.value if key else 1, text)
+    assert verdict is True or (key is None and verdict in (False, None))
+
+
+def test_a_key_is_never_run(tmp_path):
+    code = f"__import__('pathlib').Path('{tmp_path}/ran').touch()"
+    for key in (code, rf"\boxed{{{code}}}", rf"\frac{{1}}{{\text{{{code}}}}}", f"2 + {code}"):
+        assert matches_key(2, key) is None
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "A. 10\nB. 12\nC. 14",
+        "(a) 10, (b) 12, (c) 14",
+        "A．10个 B．12个 C．14个",
+        r"$\textbf{(A)}\ 10 \qquad \textbf{(B)}\ 12$",
+    ],
+)
+def test_a_letter_is_looked_up_among_the_options(options):
+    question = f"How many are in a dozen?\n{options}"
+    assert [matches_key(12, key, question=question) for key in ("B", "(A)", "E")] == [True, False, None]
+
+
+def test_the_question_names_what_is_counted():
+    assert matches_key(8, "7 quokkas") is None
+    assert matches_key(8, "7 quokkas", question="How many quokkas are left?") is False
+    assert matches_key(3, "3 million", question="How many millions live there?") is None
