@@ -16,7 +16,7 @@ _IN_NOTATION = [
     (r" cubed$", "^3"),
     (r"(?<=[0-9] )x(?= [0-9])", "*"),
     (r"\blog _", "log_"),
-    (r"\b(sin|cos|tan|cot|sec|csc|ln|lg|log(?:_[0-9]+)?|sqrt) ([0-9.]+°?|[a-zπ])(?=$| ?[-+)/])", r"\1(\2)"),
+    (r"\b((?:arc)?(?:sin|cos|tan)|cot|sec|csc|ln|lg|log(?:_[0-9]+)?|sqrt) ([0-9.]+°?|[a-zπ])(?=$| ?[-+)/])", r"\1(\2)"),
     (r"\[", "("),  # a key must not be able to close its statement
     (r"\]", ")"),
 ]

@@ -20,7 +20,7 @@ _MARKERS = [
     re.compile(r"<answer>\s*([^<]+)</answer>", re.I),
     re.compile(r"####(?!#| *(?:step|final|answer|solution))\s*(.+)", re.I),
     re.compile(
-        r"(?:\b(?:answers?|ans)\b[*_ ]{0,3}(?:(?:is|are)\b:?|[:：=\n])|答案?[:：]|答案[是为])(?:\*\*(?=\s))?\s*(.+)",
+        r"(?:\b(?:answers?|ans)\b[*_ ]{0,3}(?:(?:is|are)\b:?|[:：=\n])|答案?[:：]|答案[是为])(?:\*\*(?=\s))?\s*(?=(.{1,400}))",
         re.I,
     ),
 ]
@@ -28,6 +28,7 @@ _MARKERS = [
 _BEFORE_LATEX = [
     (r"<sup>(.*?)</sup>", r"^(\1)"),
     (r"</?(?:b|i|u|p|em|strong|span|div|code)(?: [^<>]*)?>|<br ?/?>", " "),
+    (r"""^["“'](.+)["”']$""", r"\1"),
     (r"```\w*\n|`", ""),
     (r"(?<![0-9a-zA-Z)])(\*{1,3}|_{1,2})(?=[^\s*])(.+?)(?<=\S)\1(?![0-9a-zA-Z(])", r"\2"),
     (r"^\s*(?:\*\*|#+ |> )|\*\*\s*$", ""),
@@ -71,7 +72,18 @@ _SYMBOLS = {
     **{name: f" {name} " for name in SPELLINGS},
     **{"times": "×", "cdot": "*", "div": "/", "pm": "±", "approx": "≈", "sim": "~", "lt": "<", "gt": ">"},
     **{"pi": "π", "infty": "∞", "cup": "∪", "in": "∈", "degree": "°", "textdegree": "°", "colon": ":", "\\": ";"},
-    **{"{": "{", "}": "}", "lbrace": "{", "rbrace": "}", "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
+    **{
+        "{": "{",
+        "}": "}",
+        "langle": "(",
+        "rangle": ")",
+        "lbrace": "{",
+        "rbrace": "}",
+        "lfloor": "⌊",
+        "rfloor": "⌋",
+        "lceil": "⌈",
+        "rceil": "⌉",
+    },
     **{"pounds": "£", "euro": "€", "yen": "¥", "textdollar": "$", "alpha": "α", "beta": "β", "theta": "θ"},
 }
 

@@ -105,7 +105,7 @@ class _Comparison:
             verdict = self._ratio(values, terms)
             return verdict or None if " to " in bare else verdict  # "3 to 4" may be a range
         # One number for several values is at best a part of the answer.
-        return False if _any(self.one(value, bare) for value in values) is False else None
+        return False if read_quantity(bare) and _any(self.one(value, bare) for value in values) is False else None
 
     def one(self, value: Value, text: str) -> bool | None:
         """Compare with one quantity or expression, which may be stated twice: `1/2 = 0.5`, or `1/2 (50%)`."""
@@ -208,6 +208,8 @@ class _Comparison:
         symbols = sorted(value.free_symbols, key=str)
         if not any(symbol.name in text for symbol in symbols):
             return None
+        if (unit := re.fullmatch(r"(.+\)) ?([^()]+)|(.+?) ?([\u4e00-\u9fff]+)", text)) and is_unit(unit[2] or unit[4]):
+            text = text if unit[2] in map(str, symbols) else unit[1] or unit[3]  # (3a + 5) km
         verdicts = []
         for first in (Fraction(17, 7), Fraction(5), Fraction(12)):
             point = {symbol.name: first + (3 * place) ** 2 for place, symbol in enumerate(reversed(symbols))}

@@ -67,8 +67,10 @@ class Quantity:
 def read_quantity(text: str) -> Quantity | None:
     """Read plain text that states one number. None for anything else."""
     text = re.sub(r"(?<=[0-9]) ?([MB])(?![A-Za-z0-9/])", r"\1il", text)  # only its case tells 4M from 4 m
-    text = re.sub(r"^\(([^()]+)\)(?!/)", r"\1", text.casefold())
-    return _single(text, _LEAD_OF_WORDS.match(text)) or _single(text, _LEAD.match(text)) or _compound(text)
+    owed = re.fullmatch(r"\([$€£].+\)|[$€£]\(.+\)", text)  # as accountants write a negative sum
+    text = re.sub(r"^([$€£]?)\(([^()]+)\)(?!/)", r"\1\2", text.casefold())
+    quantity = _single(text, _LEAD_OF_WORDS.match(text)) or _single(text, _LEAD.match(text)) or _compound(text)
+    return replace(quantity, remote=(Key(-quantity.fair[0].value),)) if quantity and owed else quantity
 
 
 def split_scale(text: str) -> tuple[Fraction, str]:

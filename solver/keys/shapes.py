@@ -4,11 +4,11 @@ import re
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-_SEPARATOR = re.compile(r"[,;]? (?:and|or|&) |[;、和与及]|或者?|,(?![0-9]{3}(?![0-9]))|(?<![0-9]),")
+_SEPARATOR = re.compile(r"[,;]? (?:and|or|by|&) |[;、和与及]|或者?|,(?![0-9]{3}(?![0-9]))|(?<![0-9]),")
 _REMAINDER = re.compile(r"([0-9]+) ?(?:r\.?|rem\.?|remainder|with a remainder of|余|\.{3,}) ?([0-9]+)", re.I)
 _NAME = r"[^\W\d][\w']*(?:\([\w ]+\))?"
 _LABEL = re.compile(
-    r"""(?: [^\W\d](?:[\w'\ ]*|\w*\(\w+\))\ ?(?:=|∈|:(?=\ |[^\W\d])|(?<=[^\x00-\x7f]):)  # x =, Ann:
+    r"""(?: [^\W\d](?:[\w'\ ]*|\w*\(\w+\))\ ?(?:=|∈|(?=≈)|:(?=\ |[^\W\d])|(?<=[^\x00-\x7f]):)  # x =, Ann:
           | \((?:[1-9]|[a-e])\)(?=\ ?[\w$])
           | =)\ ?""",
     re.VERBOSE,
