@@ -12,6 +12,7 @@ from rich.console import Console
 
 from wellposed.audit import writers
 from wellposed.audit.batch.backend import Batch
+from wellposed.audit.forecast import forecast
 from wellposed.audit.job import Backend, Job, Threads
 from wellposed.audit.journal import Journal, locate
 from wellposed.audit.results import Results
@@ -93,6 +94,7 @@ class Audit:
         with ExitStack() as stack:
             journal = self._open_journal(stack, create=False)
             results = self._load(None if journal is None or journal.would_clear(self._restart) else journal)
+        self._forecast(results)
         usage = estimate_run(results.pending(), results.left, self._task.estimate)
         return Estimate(
             problems=len(results),
@@ -116,6 +118,7 @@ class Audit:
             results = self._load(journal)
             if results.resumed:
                 logger.warning(f"Resuming: {results.resumed:,} of {len(results):,} problems are judged already.")
+            self._forecast(results)
             self._judge(results, journal)
             for path in self._outputs:
                 writers.write(results, path)
@@ -124,6 +127,10 @@ class Audit:
             if journal is not None and not results.stopped:
                 journal.finish()
         return results
+
+    def _forecast(self, results: Results) -> None:
+        for notice in forecast(self._task, results.pending(), results.left):
+            logger.warning(notice)
 
     def _open_journal(self, stack: ExitStack, *, create: bool) -> Journal | None:
         if not self._outputs:

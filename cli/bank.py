@@ -17,7 +17,7 @@ def add_commands(commands: Any) -> None:
     for name, summary in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.set_defaults(run=_run, command=name, taxonomy=None, no_evidence=False)
-        parser.set_defaults(max_risk=None, votes=None, strict_keys=None)
+        parser.set_defaults(max_risk=None, votes=None, strict_keys=None, retries=None)
         _add_input_options(parser)
         _add_output_options(parser)
         _add_program_options(parser, name)
@@ -50,7 +50,11 @@ def _add_program_options(parser: argparse.ArgumentParser, command: str) -> None:
     group = parser.add_argument_group("program")
     either = group.add_mutually_exclusive_group()
     either.add_argument("--program", type=Path, metavar="FILE", help="an exported program")
-    if command != "solve":
+    if command == "solve":
+        either.add_argument(
+            "--retries", type=int, metavar="N", help="where there is no single answer, ask again up to N times"
+        )
+    else:
         either.add_argument(
             "--taxonomy", metavar="NAME", help="matherror (the default), soundness, umwp, mathclean, or a file"
         )

@@ -14,6 +14,7 @@ from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from
 from wellposed.cli.terminal import Terminal
 from wellposed.data import Bank, open_bank
 from wellposed.errors import InputError
+from wellposed.programs import DeclarativeSolver
 from wellposed.programs.choosing import choose_program
 from wellposed.runs import check_outputs
 from wellposed.text import words
@@ -27,6 +28,8 @@ def run(args: argparse.Namespace) -> int:
     bank.validate()  # before connecting, which may download a model
     settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
     program = choose_program(args.program, args.taxonomy, evidence=False if args.no_evidence else None, **settings)
+    if args.retries is not None:
+        program = DeclarativeSolver(retries=args.retries)
     terminal = Terminal(as_json=args.json)
     with dspy.context(lm=connect_from(args)):
         job = audit.Audit(

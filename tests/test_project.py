@@ -142,7 +142,7 @@ def test_a_missing_extra_can_be_installed_without_a_clone(monkeypatch):
 def test_the_wheel_misses_no_file(tmp_path):
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path)
     expected = {
         f"wellposed/{file.relative_to(tmp_path).as_posix().removeprefix('core/')}"
