@@ -10,15 +10,15 @@ from wellposed.solver.notation.reading import read
 from wellposed.solver.notation.syntax import NotationError, Operation, Tree
 
 # Not inside an equation that is quoted or a longer expression, and not where the solver gave a decimal itself.
-_FRACTION = re.compile(r"`[^`]*`|(?<![\w.,/^*)])(-?\d{1,60})/([1-9]\d{0,59})(?![\w/^*]|[.,]\d| \(about| ≈| [-+] )")
+_FRACTION = re.compile(
+    r"`[^`]*`|(?<![\w.,/^*(-])(?<![-+\d] )(-?\d{1,60})/([1-9]\d{0,59})(?![\w/^*]|[.,]\d| \(about| ≈| [-+] )", re.ASCII
+)
 _IRREGULAR = {
     **{"feet": "foot", "people": "person", "children": "child", "men": "man", "women": "woman", "teeth": "tooth"},
     **{"mice": "mouse", "leaves": "leaf", "loaves": "loaf", "shelves": "shelf", "halves": "half", "buses": "bus"},
+    **{f"{noun}s": noun for noun in ("brownie", "calorie", "cookie", "movie", "pie", "smoothie", "tie")},
 }
-_ENDING = re.compile(
-    r"(?:(?<=cookie)|(?<=movie)|(?<=brownie)|(?<=calorie)|(?<=smoothie)|(?<=\b[pt]ie))s$"
-    r"|(?P<y>ies)$|(?:(?<=[cs]h)|(?<=x)|(?<=ss)|(?<=ato))es$|(?<=\w{2}[^siu])s$"
-)
+_ENDING = re.compile(r"(?P<y>ies)$|(?:(?<=[cs]h|ss)|(?<=x)|(?<=ato))es$|(?<=\w{2}[^siu])s$")
 
 
 def readable(text: str, unit: str = "") -> str:

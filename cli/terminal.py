@@ -10,6 +10,7 @@ from rich.text import Text
 from wellposed.audit import Estimate, Result, Results
 from wellposed.audit.cells import evidence_summary, fix_notes, json_line, solver_lines
 from wellposed.audit.marks import Pieces, mark_fix, mark_problem
+from wellposed.audit.quantities import readable
 from wellposed.findings import Finding
 from wellposed.text import printable
 
@@ -125,8 +126,8 @@ def _details(result: Result) -> Iterator[Text]:
     yield from (_text(f"  {line}", "dim") for line in solver_lines(result))
     if result.reason:
         yield _text(result.reason, "yellow")
-    if result.answer is not None:
-        yield Text.assemble("Answer: ", _text(result.answer_with_unit, "bold"))
+    if result.answer_with_unit is not None:
+        yield Text.assemble("Answer: ", _text(readable(result.answer_with_unit, result.answer_unit), "bold"))
     yield from (_text(f"Note: {caveat}", "dim") for caveat in result.caveats)
 
 

@@ -10,7 +10,7 @@ function mathPart(part) {
 
 // Each part of the top row is its own <math>, so that a long equation can wrap.
 function math(part) {
-  const loose = (each) => each[0] === "mrow" && Array.isArray(each) && !/^[(|⌊⌈]$/.test(each[1]);
+  const loose = (each) => Array.isArray(each) && each[0] === "mrow" && !/^[(|⌊⌈−]$/.test(each[1]) && !/^[%!]$/.test(each.at(-1));
   const pieces = (each) => (loose(each) ? each.slice(1).flatMap(pieces) : [each]);
   return pieces(part).map((piece) => h("math", { displaystyle: true }, mathPart(piece)));
 }

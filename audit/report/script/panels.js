@@ -17,6 +17,7 @@ function drawCounts() {
   const label = ({ name, title }) => [title || name, title && h("small", name)];
   fill("types", types.map((kind) => filterButton("button", label(kind), kind.count, { show: "all", type: kind.name }, { "data-type": kind.name })));
   byId("types").previousElementSibling.hidden = !types.length;
+  byId("parts").hidden = !(counts.unsound + counts.style + counts.look);
   byId("overlap").hidden = !rows.some((row) => row.types.length > 1);
 
   const shares = ["flagged", "unjudged", "sound"].filter((status) => counts[status]);
