@@ -4,22 +4,32 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
+from wellposed.definitions import Definition
 from wellposed.files import StrPath, write_text
-from wellposed.optimizers.history import STOP_REASONS, CompileHistory
-from wellposed.signatures.classifying import render_definition
-from wellposed.taxonomy import NONE
+from wellposed.optimizers.history import CompileHistory
+from wellposed.signatures.classifying import render_case, render_definition
+from wellposed.text import Change, diff, language
 
 
 def write_report(history: CompileHistory, path: StrPath) -> None:
-    """Scores and ROUGE by round, each definition's diff with the mistakes that caused it, and the cost."""
+    """What was kept, the scores with the worst first, each definition's diffs with their causes, and the cost."""
     source = (files("wellposed.optimizers") / "report.html").read_text(encoding="utf-8")
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
-    names = list(history.best.revisions)
+    best = history.best
+    kept = next((each for each in history.candidates if each.name == history.kept), best)
     page = template.render(
         history=history,
-        names=names,
-        columns=[*names, NONE],
-        stopped=STOP_REASONS[history.stop_reason],
+        kept=kept,
+        columns=sorted(history.columns, key=lambda name: (not kept.rows(name), kept.f1(name))),
+        diff=diff,
+        changes=_changes,
+        language=language,
         render_definition=render_definition,
     )
     write_text(path, page)
+
+
+def _changes(old: Definition, new: Definition) -> list[tuple[Change, str]]:
+    """The text by word, and the examples by line: two unrelated examples share only small words."""
+    before, after = ("".join(f"{render_case(case)}\n" for case in each.examples) for each in (old, new))
+    return [*diff(old.text, new.text), ("kept", "\n"), *diff(before, after, by_line=True)]

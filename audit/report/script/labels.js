@@ -44,7 +44,7 @@ async function loadLabels(file) {
 }
 
 // A decision goes to the row with its text; where the bank repeats a text, to the one with its id too.
-// As data/review.py has it for `fix --review`.
+// applying.py does the same for `fix --review`.
 function placeDecisions(given) {
   const free = new Map();
   for (const row of rows) {
