@@ -1,16 +1,17 @@
-"""DSPy's three adapters, with the same prompts, no second call, and stricter reading of replies."""
+"""DSPy's three adapters, with the same prompts, no second call, and a reading that takes only a clear answer."""
 
 import copy
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import dspy
 from dspy.utils.exceptions import AdapterParseError
 
 from wellposed.errors import InputError
-from wellposed.lm.internals import field_header_pattern
 from wellposed.lm.lists import read_list
+from wellposed.lm.markup import as_text, has_entities, map_text, unescaped
+from wellposed.lm.replies import chat_sections, json_object, without_thinking, xml_fields
 
 AdapterName = Literal["xml", "chat", "json"]
 Signature = Any  # a signature class; mypy does not take `type[Any]` for hashable
@@ -18,33 +19,63 @@ Signature = Any  # a signature class; mypy does not take `type[Any]` for hashabl
 _EMPTY_LIST = re.compile(r"\[\s*\]")
 
 
-class XMLAdapter(dspy.XMLAdapter):
+class _Guarded(dspy.Adapter):
+    """What all adapters share: inputs stay text, and a draft is never the answer. An instance serves one call."""
+
+    _entities_are_text = False  # the inputs had some, so those in the reply may be copies
+
+    def format(self, signature: Signature, demos: list[Any], inputs: dict[str, Any]) -> Any:
+        self._entities_are_text = has_entities(str(inputs))
+        return super().format(signature, demos, inputs)
+
+    def format_user_message_content(self, signature: Signature, inputs: Any, *args: Any, **options: Any) -> Any:
+        escape = partial(as_text, fields=signature.fields)
+        texts = {name: map_text(escape, inputs[name]) for name in signature.input_fields if name in inputs}
+        return super().format_user_message_content(signature, texts, *args, **options)
+
+    def parse(self, signature: Signature, completion: str) -> dict[str, Any]:
+        try:
+            return self._read(signature, without_thinking(completion, signature.output_fields))
+        except (ValueError, RecursionError) as error:
+            raise AdapterParseError(type(self).__name__, signature, completion, str(error)) from None
+
+    def _read(self, signature: Signature, answer: str) -> dict[str, Any]:
+        return super().parse(signature, answer)  # type: ignore[no-any-return]
+
+    def _plain(self, value: Any) -> Any:
+        return map_text(partial(unescaped, entities=not self._entities_are_text), value)
+
+
+class XMLAdapter(_Guarded, dspy.XMLAdapter):
     def format_system_message(self, signature: Signature) -> str:
         return _xml_frame(signature, _wording(signature))[0]
 
     def user_message_output_requirements(self, signature: Signature) -> str:
         return _xml_frame(signature, _wording(signature))[1]
 
-    def parse(self, signature: Signature, completion: str) -> dict[str, Any]:
-        as_text, lists = _lists_as_text(signature)
-        fields: dict[str, Any] = super().parse(as_text, completion)
-        try:
-            return fields | {name: read_list(fields[name]) for name in lists if isinstance(fields[name], str)}
-        except ValueError as error:
-            raise AdapterParseError("XMLAdapter", signature, completion, str(error)) from None
+    def _read(self, signature: Signature, answer: str) -> dict[str, Any]:
+        outputs = signature.output_fields
+        with_text, lists = _lists_as_text(signature)
+        texts = [name for name, field in with_text.output_fields.items() if field.annotation is str]
+        if found := xml_fields(answer, outputs, signature.input_fields):
+            # A text is decoded only after DSPy has parsed it, or its escaped tags would turn into structure.
+            contents = {name: raw if name in texts else self._plain(raw) for name, raw in found.items()}
+            answer = "\n".join(f"<{n} />" if raw is None else f"<{n}>{raw}</{n}>" for n, raw in contents.items())
+        fields = super()._read(with_text, answer)
+        fields |= {name: self._plain(fields[name]) for name in texts if name not in lists}
+        return fields | {name: read_list(unescaped(fields[name])) for name in lists if isinstance(fields[name], str)}
 
 
-class ChatAdapter(dspy.ChatAdapter):
-    def parse(self, signature: Signature, completion: str) -> dict[str, Any]:
-        marked = [found[1] for line in completion.splitlines() if (found := field_header_pattern.match(line.strip()))]
-        if any(marked.count(name) > 1 for name in signature.output_fields):  # one may be quoted from the question
-            raise AdapterParseError("ChatAdapter", signature, completion, "a field is given twice")
-        return _unrepaired(super().parse(signature, completion), signature, completion)
+class ChatAdapter(_Guarded, dspy.ChatAdapter):
+    def _read(self, signature: Signature, answer: str) -> dict[str, Any]:
+        fields = super()._read(signature, chat_sections(answer, signature.output_fields))
+        return _unrepaired(self._plain(fields), signature, answer)
 
 
-class JSONAdapter(dspy.JSONAdapter):
-    def parse(self, signature: Signature, completion: str) -> dict[str, Any]:
-        return _unrepaired(super().parse(signature, completion), signature, completion)
+class JSONAdapter(_Guarded, dspy.JSONAdapter):
+    def _read(self, signature: Signature, answer: str) -> dict[str, Any]:
+        answer = json_object(answer, signature.output_fields)
+        return _unrepaired(self._plain(super()._read(signature, answer)), signature, answer)
 
 
 _NAMES: dict[type, AdapterName] = {dspy.XMLAdapter: "xml", dspy.ChatAdapter: "chat", dspy.JSONAdapter: "json"}
@@ -67,15 +98,22 @@ def adapter_in_force(pinned: AdapterName | None) -> dspy.Adapter:
             vars(adapter).update(vars(configured))  # its callbacks and options
     else:
         adapter = copy.copy(configured)
+        adapter.__class__ = _guarded(type(configured))
     adapter.use_json_adapter_fallback = False
     return adapter
+
+
+@lru_cache(maxsize=16)
+def _guarded(custom: Any) -> type:
+    """A user's own adapter, with what all adapters share."""
+    return custom if issubclass(custom, _Guarded) else type(custom.__name__, (_Guarded, custom), {})
 
 
 def _unrepaired(fields: dict[str, Any], signature: Signature, completion: str) -> dict[str, Any]:
     """DSPy repairs broken JSON, so that a lone "[" reads as an empty list."""
     empty = [name for name, value in fields.items() if value == [] and signature.output_fields[name].is_required()]
     if len(empty) > len(_EMPTY_LIST.findall(completion)):
-        raise AdapterParseError("Adapter", signature, completion, "a list is not closed")
+        raise ValueError("a list is not closed")
     return fields
 
 

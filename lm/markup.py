@@ -1,0 +1,40 @@
+"""Keeping a user's text from being read as the prompt's own markup, and reading back what a model escaped."""
+
+import html
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+_THINKING = ("think", "thinking")
+_MARKER = re.compile(r"\[(?=\[\s*##\s*\w+\s*##\s*\]\])")
+_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
+
+
+def as_text(text: str, fields: Collection[str]) -> str:
+    """Escape only these fields' tags, field markers and chat tokens, so that `x < 5` and `<b>` go out as they are."""
+    names = "|".join([*fields, *_THINKING])
+    ours = rf"<(?=/?(?:{names})(?:\s*/?>|\s+[\w:-]+\s*=\s*[\"'])|[|｜][\w▁]{{3,}}[|｜]>|/?(?:start|end)_of_turn>)"
+    return _MARKER.sub("&#91;", re.sub(ours, "&lt;", text, flags=re.IGNORECASE))
+
+
+def has_entities(text: str) -> bool:
+    return bool(_ENTITY.search(text))
+
+
+def unescaped(text: str, *, entities: bool = True) -> str:
+    """Text without CDATA's wrapping and, outside it, without XML's entities."""
+    decode = (lambda part: _ENTITY.sub(lambda found: html.unescape(found[0]), part)) if entities else str
+    first, *sections = text.split("<![CDATA[")
+    pieces = [decode(first)]
+    for literal, closed, rest in (section.partition("]]>") for section in sections):
+        pieces += [literal, decode(rest)] if closed else ["<![CDATA[", decode(literal)]
+    return "".join(pieces)
+
+
+def map_text(change: Callable[[str], str], value: Any) -> Any:
+    """`value` with `change` applied to each plain string in it."""
+    if type(value) is str:
+        return change(value)
+    if type(value) in (list, tuple):
+        return type(value)(map_text(change, item) for item in value)
+    return {key: map_text(change, item) for key, item in value.items()} if type(value) is dict else value
