@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import pickle
 from collections.abc import Generator
 from contextlib import closing
@@ -72,9 +73,14 @@ def _join_cluster() -> Any:
     ray = import_extra("ray", "ray")
     import_extra("ray.data", "ray")
     if not ray.is_initialized():
+        if "://" in os.environ.get("RAY_ADDRESS", ""):
+            raise InputError(
+                "RAY_ADDRESS must be the head's HOST:PORT, since Ray Data does not run through ray:// or http://:"
+                " run this on a machine of the cluster, or send it there with `ray job submit`"
+            )
         try:
             ray.init(address="auto", log_to_driver=False, logging_level=logging.ERROR)
-        except ConnectionError:
+        except (ConnectionError, ValueError):
             raise InputError(
                 "no Ray cluster was found: start one with `ray start --head`, or set RAY_ADDRESS"
             ) from None

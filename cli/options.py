@@ -3,7 +3,10 @@
 import argparse
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from wellposed.hints import EXAMPLE_MODEL
 
 if TYPE_CHECKING:
     from wellposed.lm import Budget
@@ -29,6 +32,19 @@ def positive(kind: type[Number]) -> Callable[[str], Number]:
     return parse
 
 
+def _not_negative(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(text)) < math.inf:
+            return value
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of zero or more")
+
+
+def _price(text: str) -> tuple[float, ...]:
+    if len(parts := text.split(",")) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two prices, such as 0.5,2")
+    return tuple(_not_negative(part.strip().removeprefix("$")) for part in parts)
+
+
 def add_reading_options(group: Any) -> None:
     group.add_argument("--column", metavar="NAME", help="the column of problems, if its name is unusual")
     group.add_argument("--encoding", metavar="NAME", help="such as big5, if it cannot be detected")
@@ -37,10 +53,18 @@ def add_reading_options(group: Any) -> None:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
-    group.add_argument("--lm", metavar="NAME", help="such as openai/gpt-4o (default: the embedded model, on the CPU)")
+    group.add_argument(
+        "--lm", metavar="NAME", help=f"such as {EXAMPLE_MODEL} (default: the embedded model, on the CPU)"
+    )
     group.add_argument("--api-base", metavar="URL", help="an OpenAI-compatible server, such as Ollama or vLLM")
     group.add_argument(
         "--timeout", type=positive(float), default=120.0, metavar="SECONDS", help="for one call (default: 120)"
+    )
+    group.add_argument(
+        "--temperature", type=_not_negative, metavar="X", help="default: 0, or the server's own for a thinking model"
+    )
+    group.add_argument(
+        "--price", type=_price, metavar="IN,OUT", help="of --lm, in dollars per million prompt and reply tokens"
     )
     group.add_argument("--concurrency", type=positive(int), default=8, metavar="N", help="calls at once (default: 8)")
     group.add_argument("--no-cache", action="store_true", help="ask again, even for a prompt that was answered before")
@@ -59,7 +83,10 @@ def connect_from(args: argparse.Namespace, **overrides: Any) -> Any:
     from wellposed.lm import connect
 
     settings = {"model": args.lm, "api_base": args.api_base, "timeout": args.timeout, "cache": not args.no_cache}
-    return connect(**settings | overrides)
+    chosen = {"temperature": args.temperature}
+    if overrides.get("model", args.lm) == args.lm:
+        chosen["price"] = args.price
+    return connect(**settings | {name: value for name, value in chosen.items() if value is not None} | overrides)
 
 
 def read_from(path: str, args: argparse.Namespace, taxonomy: "Taxonomy | None" = None) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,13 +10,28 @@ import dspy
 from dspy.lm15 import LM15Error, LMRouter
 
 from wellposed.errors import InputError
+from wellposed.hints import EXAMPLE_MODEL
 from wellposed.lm.identity import base_url_from_environment, model_fingerprint
 from wellposed.lm.internals import CLIENT_KEYS, LITELLM_PROVIDER_PREFIXES, find_provider, is_openai_reasoning_model
 from wellposed.lm.pricing import Price
+from wellposed.lm.quirks import known_quirks
 from wellposed.lm.remote import NO_KEY, AsyncRemoteEngine, RemoteEngine
 
 _OPENAI = "openai-chat"
 _COMPATIBLE = "vllm"  # the plainest dialect: `max_tokens`, which Ollama and llama.cpp read too
+# Prefixes for which DSPy would want LiteLLM: the provider for Claude, and that for other models.
+_HOSTS = {
+    "mistral": ("mistral", "mistral"),
+    "bedrock": ("bedrock-anthropic", "bedrock-chat"),
+    "vertex_ai": ("vertex-anthropic", "vertex"),
+}
+
+
+class _Default(float):
+    """A number that the caller did not choose."""
+
+
+_GREEDY = _Default(0)
 
 
 class RemoteLM(dspy.LM):
@@ -48,7 +64,7 @@ def connect(
     api_key: str | None = None,
     timeout: float = 120.0,
     cache: bool = True,
-    temperature: float | None = 0.0,
+    temperature: float | None = _GREEDY,
     max_tokens: int | None = None,
     max_retry_wait: float = 60.0,
     price: tuple[float, float] | None = None,
@@ -60,13 +76,19 @@ def connect(
         model: "provider/name", a bare name with `api_base`, or "embedded/<hub repository or .gguf path>".
             None is the default embedded model.
         api_base: An OpenAI-compatible server. It gets `api_key` or WELLPOSED_API_KEY, never a provider's key.
-        timeout: Seconds to wait for a reply, per attempt.
+        timeout: Seconds for one whole attempt.
+        temperature: Unless it is given, 0, or the server's own for a model that thinks. None is the server's own.
+        max_tokens: The longest reply, thinking included.
         max_retry_wait: The longest wait between attempts in seconds, whatever Retry-After asks for.
         price: Dollars per million prompt and completion tokens, in place of the list price.
         options: Passed to `dspy.LM`, such as `num_retries` or `seed`. `extra_body` is merged into each request.
     """
     if not 0 < timeout < math.inf:
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+    is_chosen = not isinstance(temperature, _Default)
+    temperature = temperature if is_chosen else 0.0
+    if price and not (len(price) == 2 and all(0 <= dollars < math.inf for dollars in price)):
+        raise InputError(f"the price must be dollars per million prompt and completion tokens, not {price}")
     if model is None or model.partition("/")[0] == "embedded":
         if api_base:
             raise InputError("a server's address needs the name of a model that it serves")
@@ -78,10 +100,12 @@ def connect(
     if unsupported := sorted(CLIENT_KEYS & options.keys()):
         raise InputError(f"connect does not take {unsupported[0]}: build a dspy.LM yourself, which works as well")
     engine = _engine(model, api_base, api_key, timeout, max_retry_wait, _pop_extra_body(options))
+    engine.quirks = replace(engine.quirks, temperature_is_chosen=is_chosen, chosen_max_tokens=max_tokens)
     lm = RemoteLM(model, "chat", cache=cache, engine=engine, async_engine=AsyncRemoteEngine(engine), **options)
     lm.kwargs.update(temperature=temperature if engine.takes_temperature else None, max_tokens=max_tokens)
     if price:
-        lm.price = Price(price[0] / 1e6, price[1] / 1e6, price[0] / 1e6)
+        prompt, completion = (dollars / 1e6 for dollars in price)
+        lm.price = Price(prompt, completion, cache_read=prompt, cache_write=prompt)
     return lm
 
 
@@ -100,29 +124,34 @@ def _engine(
     # An address from OPENAI_BASE_URL is meant for the key beside it, as in OpenAI's own client.
     api_base = api_base or base_url_from_environment(provider.removesuffix("-chat"))
     reasons = is_openai_reasoning_model(name)
-    if api_base and provider == _OPENAI and not _is_own_host(provider, api_base):
+    own_server = bool(api_base) and not _is_own_host(provider, api_base or "")
+    if own_server and provider == _OPENAI:
         api_key = api_key or os.environ.get("OPENAI_API_KEY") or NO_KEY
         provider = _OPENAI if reasons else _COMPATIBLE
     address = _address(api_base, provider) if api_base else None
-    return RemoteEngine(model, provider, name, address, _key(api_key), timeout, max_wait, extra_body, not reasons)
+    quirks = known_quirks(model, provider, name, own_server=own_server)
+    return RemoteEngine(model, provider, quirks, address, _key(api_key), timeout, max_wait, extra_body, not reasons)
 
 
 def _route(model: str, has_server: bool) -> tuple[str, str]:
     """The provider, and the name that it knows the model by."""
     prefix, slash, name = model.partition("/")
     if not (name if slash else prefix).strip():
-        raise InputError(f"{model!r} names no model: write it like openai/gpt-4o")
+        raise InputError(f"{model!r} names no model: write it like {EXAMPLE_MODEL}")
     if slash and prefix in LITELLM_PROVIDER_PREFIXES:
         return LITELLM_PROVIDER_PREFIXES[prefix], name
     if has_server:
         return _OPENAI, model
+    if slash and prefix in _HOSTS:
+        for_claude, for_others = _HOSTS[prefix]
+        return for_claude if "claude" in name else for_others, name
     if slash and (known := find_provider(prefix)):
         return known.id, name
     try:
         route = LMRouter().resolve_openai_chat(model)
     except LM15Error:
         raise InputError(
-            f"no provider is known for {model!r}: write it like openai/gpt-4o, or give its server's address"
+            f"no provider is known for {model!r}: write it like {EXAMPLE_MODEL}, or give its server's address"
         ) from None
     return route.provider, route.model
 

@@ -1,21 +1,27 @@
 """The model as one Predictor call sees it: cached, metered, and strict about cut-off replies."""
 
+from functools import partial
 from typing import Any
 
 import dspy
 from dspy.lm15 import Request, Response
 
-from wellposed.errors import ReplyError
 from wellposed.lm import reply_cache
+from wellposed.lm.endings import check_ending, check_prompt_was_read
+from wellposed.lm.failures import keys_of
 from wellposed.lm.identity import digest, model_fingerprint
-from wellposed.lm.internals import CallResult, finalize, prepare, request_to_dict, response_text
+from wellposed.lm.internals import (
+    CallResult,
+    finalize,
+    prepare,
+    request_to_dict,
+    response_from_dict,
+    response_text,
+    response_to_dict,
+)
+from wellposed.lm.markup import map_text
 from wellposed.lm.meter import Charge, count_cached_call
-
-_CUT_OFF = {
-    "length": "the reply was truncated at the token limit",
-    "content_filter": "the reply was stopped by the provider's content filter",
-    "error": "the reply was broken off by an error at the provider",
-}
+from wellposed.redaction import hide_known_keys
 
 
 class Exchange:
@@ -39,7 +45,7 @@ class Exchange:
             return response
         with Charge(self.lm, request) as charge:
             charge.response = self.lm(request, cache=False, **options)
-        return self._receive(key, charge.response)
+        return self._receive(key, request, charge.response)
 
     async def acall(self, request: Request, *, cache: bool | None = None, **options: Any) -> Response:
         key = self._key(request, cache, options)
@@ -47,7 +53,7 @@ class Exchange:
             return response
         with Charge(self.lm, request) as charge:
             charge.response = await self.lm.acall(request, cache=False, **options)
-        return self._receive(key, charge.response)
+        return self._receive(key, request, charge.response)
 
     def keep(self) -> None:
         """Cache the replies, now that they are accepted."""
@@ -69,6 +75,7 @@ class Exchange:
         if key is None or (response := reply_cache.load(key)) is None:
             return None
         self._replayed.append(key)
+        response = self._without_keys(response)
         self.reply = response_text(response) or ""
         count_cached_call()
         if not dspy.settings.disable_history:
@@ -76,12 +83,17 @@ class Exchange:
             finalize(self.lm, prepare(self.lm, request, {}), result)
         return response
 
-    def _receive(self, key: str | None, response: Response) -> Response:
-        self.reply = response_text(response) or ""
-        if cause := _CUT_OFF.get(response.finish_reason):
-            raise ReplyError(cause)
-        if not self.reply.strip() and not response.tool_calls:
-            raise ReplyError("the reply was empty")
+    def _receive(self, key: str | None, request: Request, response: Response) -> Response:
+        clean = self._without_keys(response)
+        self.reply = response_text(clean) or ""
+        check_prompt_was_read(request, response)
+        check_ending(response)
         if key:
-            self._fresh[key] = response
-        return response
+            self._fresh[key] = clean
+        return clean
+
+    def _without_keys(self, response: Response) -> Response:
+        hide = partial(hide_known_keys, keys=keys_of(self.lm))
+        if hide(said := repr(response.message)) == said:
+            return response
+        return response_from_dict(map_text(hide, response_to_dict(response)))

@@ -1,8 +1,6 @@
-"""DSPy's errors as ours: one line each, with no key in it."""
+"""DSPy's errors as ours: sorted by status and type before wording, and one line each, with no key in it."""
 
-import os
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import dspy
@@ -10,12 +8,27 @@ from dspy.utils import exceptions
 
 from wellposed.errors import ModelAccessError, ModelError, OutageError, ReplyError
 from wellposed.lm.internals import ConnectError
+from wellposed.redaction import hide_keys
 
-_SHORTEST_KEY = 6  # shorter ones are placeholders, and hiding them would garble the message
-_KEY_SHAPED = re.compile(r"\bsk-[\w*-]{6,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]+(?=@)")
+OVERFLOW = "the prompt is longer than the model's context"
+
 _LONGEST_DETAIL = 300
 _ADVICE = re.compile(r"\n\n.*|; this is lm15's .*|, or pass api_key=.*", re.DOTALL)  # on options that only DSPy has
 _NO_SUCH_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model.{0,80} not (found|exist)", re.IGNORECASE)
+# Wording decides only between causes that a provider gives one status and one type.
+_NO_CREDIT = re.compile(
+    r"credit balance is too low|reached your specified.{0,20} usage limit|credits are depleted|key limit exceeded",
+    re.IGNORECASE,
+)
+_MODERATED = re.compile(r"flagged|moderation|guardrail|content.(filter|policy)|invalid_prompt|prompt blocked", re.I)
+_TOO_LONG = re.compile(r"context.(length|size|window)|maximum model length|(prompt|input) is too long", re.IGNORECASE)
+_BLOCKED_BY_GEMINI = {"promptFeedback", "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"}
+
+
+class PromptRefused(exceptions.LMInvalidRequestError):
+    """A provider's moderation stopped one prompt."""
+
+
 _NO_ACCESS = {
     exceptions.LMAuthError: "the server refused the API key",
     exceptions.LMBillingError: "the account has no quota left",
@@ -23,7 +36,7 @@ _NO_ACCESS = {
     exceptions.LMConfigurationError: "the model is not set up",
     exceptions.LMUnsupportedFeatureError: "the model does not support this request",
 }
-_CALL_FAILED = {exceptions.ContextWindowExceededError: "the prompt is longer than the model's context"}
+_CALL_FAILED = {exceptions.ContextWindowExceededError: OVERFLOW, PromptRefused: "the provider refused this prompt"}
 _OUTAGE = {
     exceptions.LMRateLimitError: "the server's rate limit held through every retry",
     exceptions.LMTimeoutError: "the call timed out",
@@ -44,19 +57,13 @@ class RejectedReply(ReplyError, exceptions.AdapterParseError):
         return ReplyError, self.args  # a signature made at run time cannot be pickled
 
 
-def hide_keys(text: str, keys: Iterable[object] = ()) -> str:
-    """Blank out these keys, those in the environment, and whatever looks like one. Servers echo them in errors."""
-    known = [*keys, *(value for name, value in os.environ.items() if name.endswith("_API_KEY"))]
-    for key in known:
-        if isinstance(key, str) and len(key) >= _SHORTEST_KEY:
-            text = text.replace(key, "[hidden]")
-    return _KEY_SHAPED.sub("[hidden]", text)
+def keys_of(lm: dspy.BaseLM | None) -> list[object]:
+    return [lm.kwargs.get("api_key"), getattr(lm.engine, "api_key", None)] if lm else []
 
 
 def excerpt(text: str, lm: dspy.BaseLM | None) -> str:
     """The start of what a server said, fit for a one-line message."""
-    keys = [lm.kwargs.get("api_key"), getattr(lm.engine, "api_key", None)] if lm else []
-    line = "".join(filter(str.isprintable, " ".join(hide_keys(text, keys).split())))
+    line = "".join(filter(str.isprintable, " ".join(hide_keys(text, keys_of(lm)).split())))
     return line if len(line) <= _LONGEST_DETAIL else f"{line[:_LONGEST_DETAIL]}..."
 
 
@@ -65,6 +72,30 @@ def is_unreachable(error: BaseException | None) -> bool:
     while error is not None and not isinstance(error, ConnectError):
         error = error.__cause__
     return error is not None
+
+
+def lacks_model(error: exceptions.DSPyError) -> bool:
+    if isinstance(error, exceptions.LMUnsupportedModelError):
+        return True
+    return error.status in (400, 404, 422) and bool(_NO_SUCH_MODEL.search(error.message))
+
+
+def kind_of(error: exceptions.DSPyError) -> Any:
+    """The class that DSPy should have chosen. It takes any mention of a token limit for an overflow, a 429's too."""
+    status, said = error.status or 0, f"{error.provider_code} {error.message}"
+    if isinstance(error, exceptions.LMBillingError) or (status in (400, 403, 429) and _NO_CREDIT.search(said)):
+        return exceptions.LMBillingError
+    if status == 429:
+        return exceptions.LMRateLimitError
+    if status >= 500 and isinstance(error, exceptions.ContextWindowExceededError):
+        return exceptions.LMServerError
+    if error.provider_code in _BLOCKED_BY_GEMINI or (status in (400, 403) and _MODERATED.search(said)):
+        return PromptRefused
+    if status == 403 and error.provider == "openrouter":  # there a wrong key is a 401
+        return PromptRefused
+    if status == 413 or (status in (400, 422) and _TOO_LONG.search(said)):
+        return exceptions.ContextWindowExceededError
+    return type(error)
 
 
 def translate(error: exceptions.DSPyError, lm: dspy.BaseLM | None) -> Exception:
@@ -82,11 +113,10 @@ def translate(error: exceptions.DSPyError, lm: dspy.BaseLM | None) -> Exception:
 def _diagnose(error: exceptions.DSPyError) -> tuple[type[Exception], str]:
     if is_unreachable(error):
         return ModelAccessError, "the server cannot be reached"
-    if error.status == 403 and "flagged" in error.message:  # a gateway's moderation of one prompt, not a wrong key
-        return ModelError, "the provider refused this prompt"
+    kind = kind_of(error)
     for ours, causes in ((ModelAccessError, _NO_ACCESS), (ModelError, _CALL_FAILED), (OutageError, _OUTAGE)):
         for theirs, cause in causes.items():
-            if isinstance(error, theirs):
+            if issubclass(kind, theirs):
                 return ours, cause
     if error.status in (404, 405) or (error.status or 0) // 100 == 3 or _NO_SUCH_MODEL.search(error.message):
         return ModelAccessError, "the model name or the address is wrong"

@@ -10,7 +10,7 @@ from dspy._vendor.lm15.transports import ConnectError, ReadTimeout, StdlibAsyncT
 from dspy.adapters.base import prompt_to_openai_messages
 from dspy.adapters.chat_adapter import field_header_pattern
 from dspy.clients.call_result import CallResult, response_text
-from dspy.clients.engines.lm15_engine import AsyncLM15Engine, LM15Engine, timeouts_for
+from dspy.clients.engines.lm15_engine import AsyncLM15Engine, LM15Engine
 from dspy.clients.errors import wrap_error
 from dspy.clients.execution import finalize, prepare
 from dspy.clients.lm import _is_openai_reasoning_model as is_openai_reasoning_model
@@ -41,6 +41,5 @@ __all__ = [
     "response_from_dict",
     "response_text",
     "response_to_dict",
-    "timeouts_for",
     "wrap_error",
 ]

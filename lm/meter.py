@@ -70,7 +70,9 @@ class Charge:
     def __enter__(self) -> Self:
         if self._capped:
             longest = max(meter._longest_reply for meter in self._capped)
-            self._reserved = self._estimate(self._request.config.max_tokens or longest)
+            quirks = getattr(self._lm.engine, "quirks", None)  # they may lift the request's cap
+            cap = quirks.max_tokens(self._request) if quirks else self._request.config.max_tokens
+            self._reserved = self._estimate(cap or longest)
         with _LOCK:
             for meter in self._capped:
                 meter._check_priced(self._lm)
@@ -98,7 +100,8 @@ class Charge:
         if not reported.input_tokens:  # some servers report nothing, and a token cap must still hold
             return self._estimate(count_tokens(response_text(self.response) or ""))
         prompt, completion = reported.input_tokens, reported.output_tokens or 0
-        dollars = price.of(prompt, completion, reported.cache_read_tokens or 0) if price else None
+        read, written = reported.cache_read_tokens or 0, reported.cache_write_tokens or 0
+        dollars = price.of(prompt, completion, read, written) if price else None
         return Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, dollars=dollars)
 
     def _estimate(self, completion_tokens: int) -> Usage:

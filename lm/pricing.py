@@ -13,6 +13,11 @@ from wellposed.lm.usage import Usage
 
 _TOKENS_PER_MESSAGE = 4
 _LETTERS_PER_TOKEN = 3.5
+_FACTS = {
+    *("alias_of", "litellm_provider", "input_cost_per_token", "output_cost_per_token"),
+    *("cache_read_input_token_cost", "cache_creation_input_token_cost", "supports_prompt_cache_breakpoint"),
+    *("supports_function_calling", "supports_response_schema", "supports_reasoning", "supports_sampling_params"),
+}
 
 
 class Price(NamedTuple):
@@ -20,11 +25,13 @@ class Price(NamedTuple):
 
     prompt: float
     completion: float
-    cached_prompt: float  # for a prefix that the provider has seen lately
+    cache_read: float  # for a prefix that the provider has seen lately
+    cache_write: float  # for a prefix that it stores
 
-    def of(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
-        fresh_tokens = prompt_tokens - cached_tokens
-        return fresh_tokens * self.prompt + cached_tokens * self.cached_prompt + completion_tokens * self.completion
+    def of(self, prompt_tokens: int, completion_tokens: int, read: int = 0, written: int = 0) -> float:
+        """`read` and `written` are the prompt's tokens that came from the provider's cache, and went into it."""
+        cached = read * self.cache_read + written * self.cache_write
+        return (prompt_tokens - read - written) * self.prompt + cached + completion_tokens * self.completion
 
 
 def price_of(lm: dspy.BaseLM) -> Price | None:
@@ -32,22 +39,31 @@ def price_of(lm: dspy.BaseLM) -> Price | None:
     if isinstance(given := getattr(lm, "price", None), Price):
         return given
     if lm.model.partition("/")[0] == "embedded":
-        return Price(0, 0, 0)
+        return Price(0, 0, 0, 0)
     entry = catalog_entry(lm.model)
     prompt, completion = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
     if prompt is None or completion is None:
         return None
-    return Price(prompt, completion, entry.get("cache_read_input_token_cost") or prompt)
+    read, write = (entry.get(f"cache_{use}_input_token_cost") or prompt for use in ("read", "creation"))
+    return Price(prompt, completion, read, write)
 
 
 @cache
 def catalog_entry(model: str) -> dict[str, Any]:
     """What the table bundled with DSPy says of a model. DSPy's own lookup would first try to download a newer one."""
-    catalog = read_model_table()
+    catalog = _catalog()
     provider, _, name = model.partition("/")
-    if model not in catalog and catalog.get(name, {}).get("litellm_provider") == provider:
+    listed_by = catalog.get(name, {}).get("litellm_provider", "")
+    if model not in catalog and (listed_by == provider or listed_by.startswith((f"{provider}_", f"{provider}-"))):
         model = name
     return model_table_entry(catalog, model) or {}
+
+
+@cache
+def _catalog() -> dict[str, dict[str, Any]]:
+    """Only the facts that we use, to keep the memory small."""
+    table = read_model_table()
+    return {name: {fact: entry[fact] for fact in _FACTS & entry.keys()} for name, entry in table.items()}
 
 
 def count_tokens(text: str) -> int:

@@ -1,8 +1,7 @@
-"""DSPy's HTTP client, with a deep connection pool, bounded waits and errors that hold no key."""
+"""DSPy's HTTP client, with requests fitted to the model, bounded waits, and errors that hold no key."""
 
 import asyncio
 import random
-import re
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,18 +9,29 @@ from typing import Any
 
 from dspy import lm15
 from dspy.lm15 import Request, Response
-from dspy.utils.exceptions import LMConfigurationError, LMError, LMRateLimitError, LMServerError
+from dspy.utils.exceptions import LMConfigurationError, LMError, LMRateLimitError
 
-from wellposed.lm.failures import hide_keys, is_unreachable
-from wellposed.lm.internals import AsyncLM15Engine, ConnectError, LM15Engine, timeouts_for, wrap_error
+from wellposed.lm.failures import is_unreachable, kind_of
+from wellposed.lm.internals import AsyncLM15Engine, ConnectError, LM15Engine, wrap_error
 from wellposed.lm.pricing import catalog_entry
+from wellposed.lm.quirks import Quirks
+from wellposed.lm.transport import AsyncTransport, Transport
+from wellposed.redaction import hide_keys
 
 NO_KEY = "EMPTY"  # stands in, so that DSPy does not look for a key in the environment
 
-_MAX_CONNECTIONS = 4096  # opened on demand; the caller's concurrency is the real bound
 _PAUSE_SECONDS = (1, 4)  # a random wait keeps concurrent retries apart
 _RATE_LIMIT_PAUSE_SECONDS = (5, 20)
-_NO_TEMPERATURE = re.compile(r"unsupported.*temperature|temperature.*(not support|deprecated)", re.IGNORECASE)
+_MISTRAL = lm15.ProviderDefinition.chat(  # DSPy reaches it only through LiteLLM
+    lm15.AccessPolicy(
+        provider="mistral",
+        supports=lm15.EndpointSupport(),
+        auth_modes=("bearer",),
+        env_keys=("MISTRAL_API_KEY",),
+        base_url="https://api.mistral.ai/v1",
+    ),
+    compat=lm15.OpenAIChatCompat(instruction_role="system", max_tokens_field="max_tokens"),
+)
 
 
 @dataclass(eq=False)
@@ -30,20 +40,20 @@ class RemoteEngine:
 
     model: str
     provider: str
-    wire_model: str
+    quirks: Quirks
     api_base: str | None
     api_key: str | None = field(repr=False)
     timeout: float
     max_retry_wait: float
     extra_body: dict[str, Any]
-    takes_temperature: bool
+    takes_temperature: bool  # whether one belongs in the model's settings, and so in its fingerprint
 
     def __post_init__(self) -> None:
         self._config = lm15.RouterConfig(
             api_keys={self.provider: self.api_key} if self.api_key else None,
             base_urls={self.provider: self.api_base} if self.api_base else None,
-            timeouts=timeouts_for(self.timeout),
-            max_connections=_MAX_CONNECTIONS,
+            providers=(_MISTRAL,) if self.provider == _MISTRAL.id else (),
+            transport=Transport(self.timeout),
         )
         self._client = LM15Engine(self._config, model_type="auto")
         self._has_answered = False
@@ -74,36 +84,41 @@ class RemoteEngine:
         return {"response_format"} if self.supports_response_schema else set()
 
     def complete(self, request: Request) -> Response:
-        routed = self._route(request)
-        try:
-            return self._answered(self._client.complete(routed))
-        except Exception as error:
-            failure = self._failure(error, routed)
-        raise failure  # outside the handler, so that the original, which may quote the key, is not chained
+        step: Quirks | Exception = self.quirks
+        while isinstance(step, Quirks):
+            sent = self._route(request, step)
+            try:
+                return self._answered(self._client.complete(sent), step)
+            except Exception as error:
+                step = self._next_step(error, sent, step)
+        raise step  # outside the handler, so that the original, which may quote the key, is not chained
 
     def stream(self, request: Request) -> Iterator[Any]:
         yield from lm15.response_to_events(self.complete(request))
 
-    def _route(self, request: Request) -> Request:
+    def _route(self, request: Request, quirks: Quirks) -> Request:
+        request = quirks.fit(request)
         config = request.config
         if self.extra_body:
             config = replace(config, extensions={**self.extra_body, **(config.extensions or {})})
-        if not self.takes_temperature:
-            config = replace(config, temperature=None)
-        return replace(request, model=f"{self.provider}:{self.wire_model}", config=config)
+        return replace(request, model=f"{self.provider}:{request.model}", config=config)
 
-    def _answered(self, response: Response) -> Response:
-        self._has_answered = True
+    def _answered(self, response: Response, quirks: Quirks) -> Response:
+        self._has_answered, self.quirks = True, quirks
         return response
 
-    def _failure(self, error: Exception, request: Request) -> Exception:
-        """DSPy's form of `error`, rebuilt without the key and with a bounded wait."""
+    def _next_step(self, error: Exception, sent: Request, quirks: Quirks) -> Quirks | Exception:
+        """Other quirks to try, or else DSPy's form of `error`, by whose kind and wait it decides on a retry."""
         seen = wrap_error(error, model=self.model)
         if not isinstance(seen, LMError):
             return error
-        kind, wait = self._retry_plan(seen, request)
+        if better := quirks.after(seen, sent):
+            return better
+        kind = kind_of(seen)
         if is_unreachable(error) and not self._has_answered:
             kind = LMConfigurationError  # a wrong address, not a restart that is worth waiting for
+        pause = _RATE_LIMIT_PAUSE_SECONDS if issubclass(kind, LMRateLimitError) else _PAUSE_SECONDS
+        wait = random.uniform(*pause) if seen.retry_after is None else seen.retry_after
         message = hide_keys(seen.message, [self.api_key])
         if seen.status == 401 and self.api_key == NO_KEY:
             message = "none was sent; give this server's key as api_key or in WELLPOSED_API_KEY"
@@ -112,14 +127,6 @@ class RemoteEngine:
         )
         failure.__cause__ = ConnectError(message) if is_unreachable(error) else None
         return failure
-
-    def _retry_plan(self, error: LMError, request: Request) -> tuple[type[LMError], float]:
-        """The kind of error to raise, by which DSPy decides on a retry, and the seconds to wait for it."""
-        if error.status == 400 and request.config.temperature is not None and _NO_TEMPERATURE.search(error.message):
-            self.takes_temperature = False  # a reasoning model under a name that we do not know
-            return LMServerError, 0
-        pause = _RATE_LIMIT_PAUSE_SECONDS if isinstance(error, LMRateLimitError) else _PAUSE_SECONDS
-        return type(error), random.uniform(*pause) if error.retry_after is None else error.retry_after
 
 
 class AsyncRemoteEngine:
@@ -133,12 +140,14 @@ class AsyncRemoteEngine:
         return AsyncRemoteEngine, (self._engine,)
 
     async def complete(self, request: Request) -> Response:
-        routed = self._engine._route(request)
-        try:
-            return self._engine._answered(await self._client().complete(routed))
-        except Exception as error:
-            failure = self._engine._failure(error, routed)
-        raise failure
+        step: Quirks | Exception = self._engine.quirks
+        while isinstance(step, Quirks):
+            sent = self._engine._route(request, step)
+            try:
+                return self._engine._answered(await self._client().complete(sent), step)
+            except Exception as error:
+                step = self._engine._next_step(error, sent, step)
+        raise step
 
     async def stream(self, request: Request) -> AsyncIterator[Any]:
         for event in lm15.response_to_events(await self.complete(request)):
@@ -149,5 +158,6 @@ class AsyncRemoteEngine:
         if loop not in self._clients:
             for closed in [other for other in list(self._clients) if other.is_closed()]:
                 self._clients.pop(closed, None)
-            self._clients[loop] = AsyncLM15Engine(self._engine._config, model_type="auto")
+            config = replace(self._engine._config, transport=AsyncTransport(self._engine.timeout))
+            self._clients[loop] = AsyncLM15Engine(config, model_type="auto")
         return self._clients[loop]

@@ -15,8 +15,9 @@ from openai.types import Batch
 
 from wellposed.audit.batch.store import NOT_RUN, Reply
 from wellposed.errors import ModelAccessError, OutageError, WellposedError
-from wellposed.lm.failures import excerpt, hide_keys
+from wellposed.lm.failures import excerpt
 from wellposed.lm.remote import RemoteEngine
+from wellposed.redaction import hide_keys, hide_known_keys
 
 T = TypeVar("T")
 
@@ -108,7 +109,8 @@ class BatchApi:
             if not (response := entry.get("response")):
                 return str(entry["custom_id"]), not_run(self.describe(entry["error"]["message"]))
             status, body = int(response["status_code"]), json.dumps(response["body"])
-            return str(entry["custom_id"]), Reply(status, body if status == 200 else hide_keys(body, [self._key]))
+            hide = hide_known_keys if status == 200 else hide_keys
+            return str(entry["custom_id"]), Reply(status, hide(body, [self._key]))
         return None
 
     def _call(self, request: Callable[[], T]) -> T:

@@ -56,7 +56,7 @@ def test_options_that_dspy_drops_are_sent(server):
 def test_a_reasoning_model_gets_no_temperature(server):
     server.reply = in_turn(FOUR, Fault.status(400, "Unsupported value: temperature"), FOUR)
     ask(model(server, "openai/gpt-5"))
-    ask(model(server, "a-new-reasoner"))
+    ask(model(server, "a-new-model"))
     assert ["temperature" in request for request in server.requests] == [False, True, False]
 
 

@@ -83,7 +83,11 @@ def _signature(function):
 
 def _plain(default):
     return (
-        default if default is inspect.Parameter.empty or type(default) in (type(None), bool, int, float, str) else ...
+        default
+        if default is inspect.Parameter.empty
+        or isinstance(default, float)
+        or type(default) in (type(None), bool, int, str)
+        else ...
     )
 
 

@@ -1,0 +1,100 @@
+"""What one model needs changed in a request: known from DSPy's table of models, or learned from a refusal."""
+
+import re
+from dataclasses import dataclass, replace
+
+from dspy.lm15 import CacheConfig, Request
+from dspy.utils.exceptions import LMError
+
+from wellposed.lm.failures import lacks_model
+from wellposed.lm.internals import is_openai_reasoning_model
+from wellposed.lm.pricing import catalog_entry, count_tokens
+
+_ROOM_TO_THINK = 4096  # tokens; a lower cap was sized for the answer alone
+_SHORTEST_CACHED_PREFIX = 1024  # tokens
+
+# Names decide only for a model that the table lacks: a newer one, or one on the user's own server.
+_NEWER_GPT = re.compile(r"gpt-[6-9](?!.*-chat)")
+_THINKER = re.compile(r"think|reason|qwq|qwen3(?!.*(?:instruct|coder))|deepseek-r\d|gpt-oss|magistral|kimi", re.I)
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """A request is changed here, as it leaves, so that the model's fingerprint and stored results do not change."""
+
+    name: str  # as the server knows it
+    other_name: str | None = None  # to try if the server lacks `name`
+    thinks: bool = False
+    refuses_temperature: bool = False
+    refuses_max_tokens: bool = False  # and takes max_completion_tokens
+    marks_prefix: bool = False  # caches a shared prefix only where the request marks its end
+    temperature_is_chosen: bool = False
+    chosen_max_tokens: int | None = None
+
+    def fit(self, request: Request) -> Request:
+        """A thinking model is spared our defaults: temperature 0 makes it loop, and a short cap cuts its thought."""
+        config = request.config
+        greedy_by_default = config.temperature == 0 and not self.temperature_is_chosen
+        if self.refuses_temperature or (self.thinks and greedy_by_default):
+            config = replace(config, temperature=None)
+        config = replace(config, max_tokens=self.max_tokens(request))
+        if self.refuses_max_tokens and config.max_tokens:
+            extensions = {"max_completion_tokens": config.max_tokens, **(config.extensions or {})}
+            config = replace(config, max_tokens=None, extensions=extensions)
+        if self.marks_prefix and config.cache is None:
+            config = replace(config, cache=_shared_prefix(request))
+        return replace(request, model=self.name, config=config)
+
+    def max_tokens(self, request: Request) -> int | None:
+        cap: int | None = request.config.max_tokens
+        return self.chosen_max_tokens if self.thinks and cap and cap < _ROOM_TO_THINK else cap
+
+    def after(self, error: LMError, sent: Request) -> "Quirks | None":
+        """The quirks to try at once, if `error` objects to something in `sent` that can be done without."""
+        if self.other_name and lacks_model(error):
+            return replace(self, name=self.other_name, other_name=None)
+        said = error.message.lower() if error.status in (400, 422) else ""
+        if "temperature" in said and sent.config.temperature is not None and not self.refuses_temperature:
+            out_of_range = sent.config.temperature > 1 and not re.search("unsupported|only|deprecated", said)
+            return None if out_of_range else replace(self, refuses_temperature=True)
+        if "'max_completion_tokens' instead" in said and not self.refuses_max_tokens:
+            return replace(self, refuses_max_tokens=True, thinks=True)
+        if "cache" in said and self.marks_prefix:
+            return replace(self, marks_prefix=False)
+        return None
+
+
+def known_quirks(model: str, provider: str, name: str, *, own_server: bool) -> Quirks:
+    """The quirks of `model`, which `provider` calls `name`."""
+    family = name.rpartition("/")[2].lower()
+    entry = catalog_entry(model) or catalog_entry(family)
+    reasons = bool(entry.get("supports_reasoning"))
+    at_openai = catalog_entry(family)
+    is_gpt_reasoner = is_openai_reasoning_model(name) or bool(
+        at_openai.get("supports_reasoning") and at_openai.get("litellm_provider") == "openai"
+        if at_openai
+        else _NEWER_GPT.match(family)
+    )
+    fixed_sampling = is_gpt_reasoner or entry.get("supports_sampling_params") is False
+    thinks_only_if_asked = "claude" in family
+    other_name = model if own_server and model != name else None
+    if other_name and family.startswith("gpt-oss-"):  # OpenAI's open weights are served under their whole name
+        name, other_name = (name, other_name) if name.startswith("openai/") else (other_name, name)
+    return Quirks(
+        name,
+        other_name,
+        thinks=fixed_sampling or (reasons and not thinks_only_if_asked) or bool(_THINKER.search(family)),
+        refuses_temperature=fixed_sampling,
+        refuses_max_tokens=is_gpt_reasoner and provider == "vllm",
+        marks_prefix=provider.endswith("anthropic")
+        or (provider == "openai-chat" and not own_server and bool(entry.get("supports_prompt_cache_breakpoint"))),
+    )
+
+
+def _shared_prefix(request: Request) -> CacheConfig | None:
+    """Everything before the last message: the instructions and the worked examples."""
+    earlier = request.messages[:-1]
+    texts = [str(request.system or ""), *(message.text or "" for message in earlier)]
+    if sum(map(count_tokens, texts)) < _SHORTEST_CACHED_PREFIX:
+        return None
+    return CacheConfig(prefix_until_index=len(earlier) - 1) if earlier else CacheConfig(prefix="stable")
