@@ -20,7 +20,8 @@ _MARKERS = [
     re.compile(r"<answer>\s*([^<]+)</answer>", re.I),
     re.compile(r"####(?!#| *(?:step|final|answer|solution))\s*(.+)", re.I),
     re.compile(
-        r"(?:\b(?:answers?|ans)\b[*_ ]{0,3}(?:(?:is|are)\b:?|[:：=\n])|答案?[:：]|答案[是为])(?:\*\*(?=\s))?\s*(?=(.{1,400}))",
+        r"(?:\b(?:answers?|ans)\b[*_ ]{0,3}(?:(?:is|are)\b:?|[:：=\n])|答案?[:：]|答案[是为])"
+        r"(?:\*\*(?=\s))?\s*(?=(.{1,400}))",
         re.I,
     ),
 ]

@@ -17,7 +17,8 @@ _COMPARISON = re.compile(r" ?(<=|>=|[<>≤≥]) ?")
 _BOUNDS = {"at least": "≥", "at most": "≤", "more than": ">", "less than": "<", "至少": "≥", "最多": "≤", "至多": "≤"}
 _CLOCK = re.compile(
     r"""(?:at\ )?(?P<period>上午|早上|凌晨|中午|下午|晚上)?\ ?(?P<hour>[0-2]?[0-9])
-    (?P<marks>(?:[:时点]|\.(?=..\ ?[ap]))(?:(?P<minute>[0-5]?[0-9](?=分)|[0-5][0-9])分?(?::(?P<second>[0-5][0-9]))?|(?P<half>半)|整)?)?
+    (?P<marks>(?:[:时点]|\.(?=..\ ?[ap]))
+              (?:(?P<minute>[0-5]?[0-9](?=分)|[0-5][0-9])分?(?::(?P<second>[0-5][0-9]))?|(?P<half>半)|整)?)?
     \ ?(?P<suffix>[ap]\.?m\.?|o'clock|noon)?""",
     re.VERBOSE | re.I,
 )

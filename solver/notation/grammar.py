@@ -1,18 +1,26 @@
 """The plain part of the notation as a grammar (GBNF). Left free, a small model writes prose and no statement at all."""
 
-EXPRESSIONS = r"""
+from wellposed.solver.notation.vocabulary import FUNCTIONS
+
+
+def _taking(count: int) -> str:
+    return " | ".join(f'"{name}"' for name, (least, most) in FUNCTIONS.items() if least <= count <= most)
+
+
+EXPRESSIONS = rf"""
 relation ::= "=" | "<" | "<=" | ">" | ">=" | "!="
-sum ::= term (" "? [-+*/^] " "? term){0,24}
-term ::= "-"? (figure ("%" | name)? | name | function? "(" sum ")" | pairwise "(" sum ", " sum ")")
-figure ::= [0-9]{1,15} ("." [0-9]{1,15})?
-name ::= [a-zA-Z] [a-zA-Z0-9_]{0,30}
-function ::= "sqrt" | "abs" | "floor" | "ceil"
-pairwise ::= "min" | "max" | "mod" | "gcd" | "lcm"
+sum ::= term (" "? [-+*/^] " "? term){{0,24}}
+term ::= "-"? (figure ([%°!] | name)? | (name | function? "(" sum ")") [°!]? | pairwise "(" sum ", " sum ")")
+figure ::= [0-9]{{1,15}} ("." [0-9]{{1,15}})?
+name ::= [a-zA-Z] [a-zA-Z0-9_]{{0,30}}
+function ::= {_taking(1)}
+pairwise ::= {_taking(2)}
 """
 
 _STATEMENTS = r"""
-step ::= ("[[var " name (": " kind)? "]]" | "[[eq " sum (" " relation " " sum)+ "]]") ("." "\n"? | "\n")? prose
-goal ::= "[[answer " sum "]]" "."?
+step ::= ("[[var " name (": " kind)? "]]" | "[[eq " side (" " relation " " side)+ "]]") ("." "\n"? | "\n")? prose
+side ::= sum (":" sum){0,3}
+goal ::= "[[answer " sum (":" sum | (", " sum){0,5}) "]]" "."?
 prose ::= [^\[\]{}<=.\n]{0,100}
 kind ::= "count" | "amount" | "integer" | "number" | "given"
 """
