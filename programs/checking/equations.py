@@ -117,10 +117,7 @@ class _Problem:
 
     def _flaw(self, grounded: Grounded) -> Finding | None:
         solution = grounded.solution
-        if not self.asks:
-            evidence = Evidence(kind="no_question", summary="Nothing is asked for.")
-            return Finding(error_type="NoQuestion", reason=evidence.summary, evidence=evidence)
-        if not grounded.goal_quote:
+        if not grounded.goal_quote and (self.asks or solution.has_goal):
             return None
         if self.key_status(grounded) == "disagrees":
             return None if grounded.unused else self._wrong_key(grounded)

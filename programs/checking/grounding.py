@@ -23,6 +23,7 @@ _LINE = re.compile(r'^\W*?"(?P<quote>.*)":? *(?P<statement>.*[=<>].*)$', re.MULT
 _NAME = re.compile(r"(?<![A-Za-z_])[A-Za-z]\w*\b(?!\()", re.ASCII)
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?", re.ASCII)
 _ASSIGNMENT = re.compile(r"(\w+) *= *(.*)")
+_UPDATE = re.compile(r"(\w+) *= *\(?\1 *[-+*/]")
 _PIECE = re.compile(r'\s*(?:[A-Za-z]+|\d+(?:[.,]\d+)*|[^\s"<])|\s*["<]')
 _SMALL = 4  # in a formula, such a number mostly counts things that the problem lists
 
@@ -37,10 +38,12 @@ def facts_grammar(question: str) -> str:
         rest = f" ({space}from-{at + 1})?" if at + 1 in usable else ""
         rules.append(f"from-{at} ::= {json.dumps(pieces[at].strip(), ensure_ascii=False)}{rest}")
     starts = " | ".join(f"from-{at}" for at in sorted(usable)) or '""'
+    lines = rf'(fact "\n"){{0,{_MOST_LINES}}} ({"" if Wording(question).asks else "fact | "}quote "{GOAL} = " sum)'
     return "\n".join(
         [
-            rf'facts ::= fact ("\n" fact){{0,{_MOST_LINES - 1}}}',
-            rf'fact ::= "\"" ({starts}) "\": " (name " = ?" | sum " " relation " " sum)',
+            f"facts ::= {lines}",
+            'fact ::= quote (name " = ?" | sum " " relation " " sum)',
+            rf'quote ::= "\"" ({starts}) "\": "',
             *rules,
             EXPRESSIONS,
         ]
@@ -92,9 +95,11 @@ class _Writer:
         self.quotes: dict[str, str] = {}
         self.doubted: dict[str, str] = {}
         self.negated: set[Fraction] = set()
+        self._latest: dict[str, str] = {}
         self._kind = "number" if wording.signed else "amount"
 
     def add(self, statement: str, quote: str) -> None:
+        statement = self._follow_updates(statement)
         self._declare(statement, quote)
         if statement.endswith("?"):
             return
@@ -111,6 +116,15 @@ class _Writer:
         """The model may drop a minus sign, or bury it in a formula."""
         name = self._fresh("stated", text)
         self.lines.append(f"[[eq {name} = {value}]]")
+
+    def _follow_updates(self, statement: str) -> str:
+        """Models write `pens = pens - 3` as a program would. That is a new quantity, and no contradiction."""
+        update = _UPDATE.match(statement)
+        statement = _NAME.sub(lambda name: self._latest.get(name[0], name[0]), statement)
+        if not update or update[1] == GOAL or update[1] not in self.quotes:
+            return statement
+        self._latest[update[1]] = name = f"{update[1]}_{len(self.quotes)}"
+        return f"{name} ={statement.partition('=')[2]}"
 
     def _number(self, text: str, quote: str, alone: str | None, exact: bool) -> str:
         """The number as it may stand: itself, or an unknown. `alone` is the variable that is set to just this."""
