@@ -17,7 +17,7 @@ def add_commands(commands: Any) -> None:
     for name, summary in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.set_defaults(run=_run, command=name, taxonomy=None, no_evidence=False)
-        parser.set_defaults(max_risk=None, votes=None, strict_keys=None, retries=None)
+        parser.set_defaults(max_risk=None, votes=None, strict_keys=None, retries=None, review=None)
         _add_input_options(parser)
         _add_output_options(parser)
         _add_program_options(parser, name)
@@ -64,6 +64,14 @@ def _add_program_options(parser: argparse.ArgumentParser, command: str) -> None:
         group.add_argument("--votes", type=int, metavar="N", help="with soundness: ask N times, at N times the cost")
         group.add_argument(
             "--strict-keys", action="store_true", default=None, help="refuse a rounded key, such as 18 for 17.6"
+        )
+    if command == "fix":
+        either.add_argument(
+            "--review",
+            type=Path,
+            action="append",
+            metavar="FILE",
+            help="labels saved from a report: copy the bank to -o with their rewrites and keys, asking no model",
         )
     if command == "check":
         group.add_argument("--no-evidence", action="store_true", help="take the model's opinion, without the solver")

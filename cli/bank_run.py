@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import dspy
@@ -24,6 +25,8 @@ _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,7}$|^(\.{0,2}/|~/|[a-z]:\\|\.{1,2}\\
 
 def run(args: argparse.Namespace) -> int:
     bank = _open(args)
+    if args.review:
+        return _apply_review(bank, args)
     _check_options(args)
     bank.validate()  # before connecting, which may download a model
     settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
@@ -57,6 +60,16 @@ def run(args: argparse.Namespace) -> int:
     return UNJUDGED if results.counts["unjudged"] else FLAGGED if results.counts["flagged"] else 0
 
 
+def _apply_review(bank: Bank, args: argparse.Namespace) -> int:
+    if len(args.output) != 1:
+        raise InputError("--review needs one -o FILE for the bank's copy, in the bank's own format")
+    (output,) = args.output
+    _refuse_standard_input(args.source, output.expanduser())
+    applied = audit.apply_review(bank, args.review, None if args.dry_run else output)
+    Terminal(as_json=args.json).show_applied(applied, None if args.dry_run else output)
+    return 0
+
+
 def _open(args: argparse.Namespace) -> Bank:
     source: str = args.source
     if source == "-" or os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111  (Path fails on long text)
@@ -84,16 +97,14 @@ def _check_options(args: argparse.Namespace) -> None:
     check_outputs(outputs, [args.source, args.program, args.taxonomy])
     for path in outputs:
         check_output(path)
-        if args.source == "-" and _is_standard_input(path):
-            raise InputError(f"{path} is the input, which is never overwritten: name another output file")
+        _refuse_standard_input(args.source, path)
     if args.batch and not args.output:
         raise InputError("--batch needs -o FILE: a batch can take a day, and its state is kept beside the output")
     if (args.batch or args.ray) and not args.lm:
         raise InputError(f"{'--batch' if args.batch else '--ray'} needs --lm NAME: the embedded model runs only here")
 
 
-def _is_standard_input(path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(sys.stdin.fileno()), path.stat())
-    except OSError:
-        return False
+def _refuse_standard_input(source: str, output: Path) -> None:
+    with suppress(OSError):
+        if source == "-" and os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat()):
+            raise InputError(f"{output} is the input, which is never overwritten: name another output file")

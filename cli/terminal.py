@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from wellposed.audit import Estimate, Result, Results
+from wellposed.audit import Applied, Estimate, Result, Results
 from wellposed.audit.cells import evidence_summary, fix_notes, json_line, solver_lines
 from wellposed.audit.marks import Pieces, mark_fix, mark_problem
 from wellposed.audit.quantities import readable
@@ -65,6 +65,12 @@ class Terminal:
         print(f"Estimate: {estimate.usage}")
         if left and command != "solve":
             print("That covers the calls that every problem needs. Evidence and fixes add calls for some.")
+
+    def show_applied(self, applied: Applied, output: Path | None) -> None:
+        if self._as_json:
+            print(applied.model_dump_json())
+        counts = f"Problems rewritten: {applied.rewritten:,}. Keys corrected: {applied.rekeyed:,}."
+        self.notify(f"{counts} Wrote {output}" if output else f"{counts} Nothing was written.")
 
     def show_summary(self, results: Results, outputs: Sequence[Path]) -> None:
         types = ", ".join(f"{name} {count:,}" for name, count in results.by_type.most_common())
