@@ -1,6 +1,6 @@
 """PRO beside its baselines and DSPy's optimizers, on the same splits, model and call budget.
 
-    python benchmarks/optimizer_quality.py OUT --lm openai/gpt-4o --corrections corrections.jsonl
+    python benchmarks/optimizer_quality.py OUT --lm MODEL --corrections corrections.jsonl
 
 OUT keeps each method's program, cost and predictions, so a second run pays only for what is missing.
 Beside the named methods, "pro+contrast+undo" is PRO with just those departures from the paper.
@@ -182,7 +182,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--dev", type=int, metavar="N", help="score on N problems outside the test set instead")
     parser.add_argument("--reflection-size", type=int, help="use fewer than the 30 reflection problems")
     parser.add_argument("--demos-per-type", type=int, default=3, metavar="N", help="use fewer than three")
-    parser.add_argument("--reply-tokens", type=int, metavar="N", help="cap each reply of --lm")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--compile-only", action="store_true")
     parser.add_argument("--against", default="gepa", help="the method of the paired tests")
@@ -206,9 +205,11 @@ def main() -> None:
     kept = {row.id for having in by_type for row in having[: args.demos_per_type]}
     demos = splits.demo if args.demos_per_type >= 3 else [row for row in splits.demo if row.id in kept]
 
-    lm = reflection_lm = connect_from(args, max_tokens=args.reply_tokens)
+    lm = reflection_lm = connect_from(args)
     if args.reflection_lm or args.reflection_api_base:
-        reflection_lm = connect_from(args, model=args.reflection_lm or args.lm, api_base=args.reflection_api_base)
+        reflection_lm = connect_from(
+            args, model=args.reflection_lm or args.lm, api_base=args.reflection_api_base, max_tokens=None
+        )
     dspy.configure(lm=lm)
     setting = Setting(Classifier(taxonomy), demos, reflection, reflection_lm, args.calls, args.concurrency, args.seed)
     args.folder.mkdir(parents=True, exist_ok=True)

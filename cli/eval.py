@@ -14,8 +14,8 @@ _EXAMPLES = """\
 examples:
   wellposed eval labelled.csv --program old.json --program new.json
   wellposed eval verdicts.csv --taxonomy soundness --min-precision 0.9 --risk-plot risk.png
-  wellposed eval algebra --limit 50 --lm openai/gpt-4o
-  wellposed eval --paper table4 --lm openai/gpt-4o
+  wellposed eval algebra --limit 50 --lm MODEL
+  wellposed eval --paper table4 --lm MODEL
   wellposed eval --labellers first.csv second.csv --golden golden.csv"""
 
 
@@ -68,7 +68,6 @@ def add_commands(commands: Any) -> None:
     add_reading_options(data)
     runs = parser.add_argument_group("runs")
     runs.add_argument("--runs", type=positive(int), default=3, metavar="N", help="of a solver, uncached (default: 3)")
-    runs.add_argument("--reply-tokens", type=positive(int), default=600, metavar="N", help="of a solver (default: 600)")
     runs.add_argument("--max-rounds", type=int, default=10, metavar="N", help="of PRO (default: 10)")
     runs.add_argument("--also-lm", action="append", default=[], metavar="NAME", help="one more model to compare")
     runs.add_argument("--local-lm", metavar="NAME", help="the embedded model that measures table 18's perplexity")

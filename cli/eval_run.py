@@ -138,7 +138,7 @@ def _paper(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) 
 
 
 def _protocol(args: argparse.Namespace) -> Protocol:
-    return Protocol(runs=args.runs, max_tokens=args.reply_tokens)
+    return Protocol(args.runs, args.temperature or Protocol.temperature, args.reply_tokens or Protocol.max_tokens)
 
 
 def _dataset(sources: Sequence[str], args: argparse.Namespace) -> Dataset:

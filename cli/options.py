@@ -63,6 +63,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--temperature", type=_not_negative, metavar="X", help="default: 0, or the server's own for a thinking model"
     )
+    group.add_argument("--reply-tokens", type=positive(int), metavar="N", help="the longest reply, thinking included")
     group.add_argument(
         "--price", type=_price, metavar="IN,OUT", help="of --lm, in dollars per million prompt and reply tokens"
     )
@@ -83,7 +84,7 @@ def connect_from(args: argparse.Namespace, **overrides: Any) -> Any:
     from wellposed.lm import connect
 
     settings = {"model": args.lm, "api_base": args.api_base, "timeout": args.timeout, "cache": not args.no_cache}
-    chosen = {"temperature": args.temperature}
+    chosen = {"temperature": args.temperature, "max_tokens": args.reply_tokens}
     if overrides.get("model", args.lm) == args.lm:
         chosen["price"] = args.price
     return connect(**settings | {name: value for name, value in chosen.items() if value is not None} | overrides)

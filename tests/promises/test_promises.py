@@ -4,12 +4,19 @@ import json
 from pathlib import Path
 
 import pytest
+from bank_script import arguments, boxes, reply
 from surface import PARTS, breaks, describe
+
+from wellposed import Finding
+from wellposed.cli import main
 
 SNAPSHOTS = sorted(Path(__file__).parent.glob("*.json"))
 
-# Defaults that gave a wrong result, each with its reason. Whatever was passed explicitly must still work.
-CORRECTED = {}
+# Where the letter has changed and the behaviour has not. A test below holds each one.
+RESTATED = {
+    "wellposed.Finding": "(*, error_type, quote='', reason='', evidence=None, severity)",
+    "wellposed eval --reply-tokens": ["takes 1", "default None", "optional"],
+}
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -18,7 +25,19 @@ def test_what_was_released_still_holds(part):
     assert SNAPSHOTS
     for snapshot in SNAPSHOTS:
         promised = json.loads(snapshot.read_bytes())[part]
-        assert breaks(promised | CORRECTED.get(part, {}), now) == []
+        assert breaks({path: RESTATED.get(path, old) for path, old in promised.items()}, now) == []
+
+
+def test_a_finding_still_needs_no_severity():
+    assert Finding(error_type="Unit").severity == "style"
+
+
+def test_eval_still_gives_a_solver_600_tokens(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.reply = reply
+    Path("rows.json").write_text(json.dumps([{"question": boxes(3), "answer": "36"}]))
+    main(arguments(server, "eval", "rows.json", "--runs", 1))
+    assert [request["max_tokens"] for request in server.requests] == [600]
 
 
 @pytest.mark.parametrize(
