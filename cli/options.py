@@ -46,7 +46,8 @@ def _price(text: str) -> tuple[float, ...]:
 
 
 def add_reading_options(group: Any) -> None:
-    group.add_argument("--column", metavar="NAME", help="the column of problems, if its name is unusual")
+    group.add_argument("--column", metavar="NAME", help="of the question, if unusual: a name, a.dotted.path, or A+B")
+    group.add_argument("--answer-column", metavar="NAME", help="of the answer key: a name or a dotted path")
     group.add_argument("--encoding", metavar="NAME", help="such as big5, if it cannot be detected")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
@@ -90,10 +91,15 @@ def connect_from(args: argparse.Namespace, **overrides: Any) -> Any:
     return connect(**settings | {name: value for name, value in chosen.items() if value is not None} | overrides)
 
 
+def reading_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The reading options, as `open_bank` takes them."""
+    return {name: getattr(args, name) for name in ("column", "answer_column", "encoding", "sheet")}
+
+
 def read_from(path: str, args: argparse.Namespace, taxonomy: "Taxonomy | None" = None) -> list[Any]:
     from wellposed.data import read_problems
 
-    return read_problems(path, column=args.column, taxonomy=taxonomy, encoding=args.encoding, sheet=args.sheet)
+    return read_problems(path, taxonomy=taxonomy, **reading_from(args))
 
 
 def budget_from(args: argparse.Namespace) -> "Budget":

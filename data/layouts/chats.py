@@ -74,7 +74,7 @@ def _text_field(turn: dict[str, Any]) -> str:
 def _text(content: Any) -> str:
     """Content is text, or a list of parts of which some are text."""
     if isinstance(content, list):
-        return "\n".join(filter(None, map(_text, content[:100])))
+        return "\n".join(filter(None, (_text(part) for part in content if not isinstance(part, list))))
     if isinstance(content, dict):
         return str(content.get("text") or "[image]" * ("image" in str(content.get("type"))))
     return "" if content is None else str(content)

@@ -13,6 +13,7 @@ from typing import Any
 
 import ijson
 
+from wellposed.data.readers.cells import as_json
 from wellposed.data.readers.contents import Changes, Contents, Plan, changed, keyed_contents
 from wellposed.data.readers.limits import MAX_LINE_CHARS, MAX_NESTING, TOO_DEEP, TOO_LONG
 from wellposed.data.readers.text_files import TextFile
@@ -76,7 +77,9 @@ def _lines(file: TextFile) -> Iterator[tuple[str, str, Any]]:
         while (at := _SPACE.match(line, start).end()) < len(line):  # type: ignore[union-attr]
             try:
                 value, end = _DECODER.raw_decode(line, at)
-            except RecursionError:
+                if line.count("[") + line.count("{") > MAX_NESTING:
+                    as_json(value)  # which measures the depth
+            except (RecursionError, InputError):
                 raise InputError(f"{file.name}, line {number}: {TOO_DEEP}") from None
             except ValueError as error:
                 raise _invalid(file, number, getattr(error, "msg", str(error))) from None

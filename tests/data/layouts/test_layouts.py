@@ -208,9 +208,7 @@ def test_nanoseconds_need_no_pandas(tmp_path):
     times = pa.array([{"at": 1_700_000_000_123_456_789}], pa.struct([("at", pa.timestamp("ns"))]))
     pq.write_table(pa.table({"question": [Q], "meta": times}), path := tmp_path / "a.parquet")
     (tmp_path / "pandas.py").write_text("raise ImportError")
-    script = (
-        "from wellposed.data import open_bank; print([row.extra for path in sys.argv[1:] for row in open_bank(path)])"
-    )
+    script = "import sys, wellposed.data as d; print([r.extra for path in sys.argv[1:] for r in d.open_bank(path)])"
     command = [sys.executable, "-c", script, path, REPORTED / "nanoseconds.parquet"]
     shown = subprocess.check_output(command, text=True, cwd=tmp_path)
     assert shown.count("22:13:20.123456789") == 2
