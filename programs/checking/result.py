@@ -17,6 +17,7 @@ class CheckResult(dspy.Prediction):
     Attributes:
         status: "sound" or "flagged".
         risk: The chance that a careful reviewer rejects the problem or its key. Only `soundness` gives one.
+        model_risk: The same from the model's opinion alone, before the solver's evidence.
         key_status: "agrees", "disagrees", "unchecked" or "absent".
         error_types, findings: What flags the problem.
         worth_a_look: Doubts that do not flag it.
@@ -34,6 +35,7 @@ class CheckResult(dspy.Prediction):
         *,
         key_status: KeyStatus,
         risk: float | None = None,
+        model_risk: float | None = None,
         worth_a_look: Iterable[Finding] = (),
         classifier_types: Iterable[str] = (),
         answer: str | None = None,
@@ -47,6 +49,7 @@ class CheckResult(dspy.Prediction):
         return cls(
             status="flagged" if findings else "sound",
             risk=risk,
+            model_risk=model_risk,
             key_status=key_status,
             error_types=list(dict.fromkeys(finding.error_type for finding in findings)),
             findings=findings,

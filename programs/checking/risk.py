@@ -63,7 +63,7 @@ def with_right_key(doubts: Sequence[Doubt]) -> list[Doubt]:
     ]
 
 
-def risk_of(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt]) -> float:
+def risk_of(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt] = ()) -> float:
     """Evidence only adds to the model's opinion: a clean solution does not clear a doubt about the text."""
     return round(either(fmean(map(strongest, votes)), strongest(proofs)), 3)
 

@@ -108,9 +108,12 @@ class Soundness(dspy.Module):
         doubts = merge(votes)
         restated = self._restate(request, doubts)
         proofs = self.prover.proofs(question, key, restated, doubts, classifier.taxonomy)
+        opinion = risk_of(votes)
         if key and restated and all(each.examination.main_fits(key) for each in restated):
             votes = [with_right_key(vote) for vote in votes]
-        return _report(request, votes, proofs, restated[0].examination if restated else None, labels)
+        result = _report(request, votes, proofs, restated[0].examination if restated else None)
+        result.model_risk, result.classifier_types = opinion, labels
+        return result
 
     def _restate(self, request: Request, doubts: list[Doubt]) -> list[Restatement]:
         """Calls go to evidence only where there is a key to test, or a doubt that the solver could prove."""
@@ -145,7 +148,7 @@ def _has_learnt(classifier: Classifier) -> bool:
 
 
 def _report(
-    request: Request, votes: list[list[Doubt]], proofs: list[Doubt], examination: Examination | None, labels: list[str]
+    request: Request, votes: list[list[Doubt]], proofs: list[Doubt], examination: Examination | None
 ) -> CheckResult:
     taxonomy, key = request.classifier.taxonomy, request.key
     risk, doubts = risk_of(votes, proofs), merge(votes, proofs)
@@ -163,7 +166,6 @@ def _report(
         risk=risk,
         key_status=status,
         worth_a_look=[doubt.finding(taxonomy) for doubt in minor],
-        classifier_types=labels,
         answer=main.solution.answer if main and trusted else None,
         unit=examination.unit if examination else "",
         formalization=main.formalization if main else None,

@@ -1,0 +1,69 @@
+"""Three samples of problems that people labelled, rebuilt from the public files, and split by a seeded rule.
+
+Save these in one folder:
+
+    gsm8k_test.jsonl      grade_school_math/data/test.jsonl of github.com/openai/grade-school-math at 3101c7d
+    gsm8k_platinum.jsonl  GSM8K-Platinum's 1,209 rows, with `question` and `answer`: the test split of
+                          madrylab/gsm8k-platinum on Hugging Face, or the copy in github.com/zhentingqi/evolm at 4ef1df9
+    annotations.csv       data/annotations.csv of github.com/bryanchrist/MATHWELL at 246a2a6
+    ValiMath.jsonl        dataset/ValiMath.jsonl of github.com/scuuy/MathQ-Verify at f40728c
+
+data/soundness_rows.json holds the sampled rows' places in those files. Flawed rows are oversampled.
+"""
+
+import csv
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Labelled = tuple[str, str | None, bool]
+"""A question, its key, and whether people rejected either."""
+
+
+class Row(NamedTuple):
+    id: str
+    source: str
+    question: str
+    key: str | None
+    flawed: bool
+
+
+def _json_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def _gsm8k(folder: Path) -> Iterator[Labelled]:
+    """Platinum drops the problems that its reviewers rejected, and corrects the wrong keys."""
+
+    def keyed(name: str) -> list[tuple[str, str]]:
+        rows = _json_lines(folder / name)
+        return [(row["question"].strip(), row["answer"].rpartition("####")[2].strip().replace(",", "")) for row in rows]
+
+    kept = set(keyed("gsm8k_platinum.jsonl"))
+    return ((question, key, (question, key) not in kept) for question, key in keyed("gsm8k_test.jsonl"))
+
+
+def _mathwell(folder: Path) -> Iterator[Labelled]:
+    with (folder / "annotations.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            yield row["question"], row["answer"], not all(float(row[name] or 0) for name in ("solvability", "accuracy"))
+
+
+def _valimath(folder: Path) -> Iterator[Labelled]:
+    return ((row["question"], None, not row["gt"]) for row in _json_lines(folder / "ValiMath.jsonl"))
+
+
+SETS = {"gsm8k": (_gsm8k, 100), "mathwell": (_mathwell, 150), "valimath": (_valimath, 120)}
+"""Each set's reader, and how many of its rows are reported on."""
+
+
+def load_rows(name: str, folder: Path, *, dev: bool = False) -> list[Row]:
+    """The sample is ordered by a hash of its ids. The first rows are reported on, and the rest are for development."""
+    read, reported = SETS[name]
+    labelled = list(read(folder))
+    places = json.loads((Path(__file__).parent / "data" / "soundness_rows.json").read_bytes())[name]
+    rows = [Row(f"{name}-{place}", name, labelled[place][0].strip(), *labelled[place][1:]) for place in places]
+    rows.sort(key=lambda row: hashlib.sha256(f"0:{row.id}".encode()).hexdigest())
+    return rows[reported:] if dev else rows[:reported]
