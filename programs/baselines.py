@@ -48,7 +48,7 @@ class ChainOfThoughtSolver(Program):
         return dspy.Prediction(reasoning=reply.reasoning, answer=reply.answer, value=_number(reply.answer))
 
     async def aforward(self, question: str) -> dspy.Prediction:
-        return await asyncio.to_thread(self.forward, question)
+        return await asyncio.to_thread(type(self).forward, self, question)  # DSPy warns of `self.forward`
 
 
 class PALSolver(Program):
@@ -82,7 +82,7 @@ class PALSolver(Program):
         return dspy.Prediction(program=program, answer=str(execution.value), value=value, error=None)
 
     async def aforward(self, question: str) -> dspy.Prediction:
-        return await asyncio.to_thread(self.forward, question)
+        return await asyncio.to_thread(type(self).forward, self, question)  # DSPy warns of `self.forward`
 
 
 def _number(answer: object) -> Fraction | None:
