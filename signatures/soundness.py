@@ -22,13 +22,20 @@ Work it as written, not as its author probably meant it, and test every fact.
     Then list your doubts, one to a line: CHANCE | TYPE | words at fault, copied | one sentence in the problem's \
 language. Always give the strongest objection, even a weak one, and keep any that you could argue away: being able to \
 guess the intent, or to reach the key, does not clear it.
-    CHANCE is the percent chance that a careful reviewer rejects the problem for it. 1-9: a quibble, a fanciful \
-setting, a spare fact or a usual textbook idealization. 10-29: loose, but all able solvers would agree. 30-69: some \
-able solver would defend another answer, or call it unanswerable. 70-99: plainly at fault."""
+    CHANCE is the percent chance that a careful reviewer rejects the problem for it. Go by what it would do to the \
+answers of many able solvers.
+    1-15: it would change nobody's answer, as with a fanciful setting, a spare fact, a slip of grammar, a common idiom, \
+or what textbooks always assume (steady rates, no tax, independence, a closed box).
+    30-45: one answer is clearly likelier, but you can name another that one solver in twenty would hand in, in good \
+faith.
+    50-70: solvers would split, or the text is corrupted.
+    80-99: you can show that it is wrong, impossible or unanswerable.
+    A long or advanced problem is for experts, who supply natural assumptions and accept loose modelling, padding, \
+open-ended tasks and proofs: stay under 25 there unless the text is corrupted or you can show a real error."""
 
     question: str = dspy.InputField()
     key: str = dspy.InputField()
-    work: str = dspy.OutputField(desc="your terse working")
+    work: str = dspy.OutputField(desc="your terse working, and any other answer that a solver might reach")
     doubts: str = dspy.OutputField(desc="1 to 3 lines")
 
 
