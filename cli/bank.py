@@ -1,15 +1,17 @@
-"""`wellposed check`, `solve` and `fix`: their arguments. The work is in bank_run, which is slow to import."""
+"""`wellposed check`, `solve`, `fix` and `filter`: their arguments. The work is in bank_run, which imports slowly."""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
-from wellposed.cli.options import add_budget_options, add_model_options, add_reading_options
+from wellposed.cli.filter import add_filter_options
+from wellposed.cli.options import add_budget_options, add_model_options, add_reading_options, positive
 
 _COMMANDS = {
     "check": "find badly posed problems, with the evidence",
     "solve": "solve problems exactly, or say why they have no single answer",
     "fix": "check problems, and propose a rewrite for each flagged one",
+    "filter": "keep the sound rows of a training set, without repeats, in its own format",
 }
 
 
@@ -18,7 +20,10 @@ def add_commands(commands: Any) -> None:
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.set_defaults(run=_run, command=name, taxonomy=None, no_evidence=False)
         parser.set_defaults(max_risk=None, votes=None, strict_keys=None, retries=None, review=None)
-        _add_input_options(parser)
+        parser.set_defaults(answer=None, keep=None, drop=None, against=[])
+        _add_input_options(parser, name)
+        if name == "filter":
+            add_filter_options(parser)
         _add_output_options(parser)
         _add_program_options(parser, name)
         add_model_options(parser)
@@ -26,9 +31,17 @@ def add_commands(commands: Any) -> None:
         _add_scale_options(parser)
 
 
-def _add_input_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="PROBLEM_OR_FILE", help="a problem's text, a file, or - for standard input")
-    add_reading_options(parser.add_argument_group("reading a file (CSV, TSV, XLSX, JSON, JSON Lines, Parquet or text)"))
+def _add_input_options(parser: argparse.ArgumentParser, command: str) -> None:
+    files = "a file, an hf:// data set, or - for standard input"
+    if command == "filter":
+        parser.add_argument("source", metavar="FILE", help=files)
+    else:
+        parser.add_argument("source", metavar="PROBLEM_OR_FILE", help=f"a problem's text, {files}")
+    if command in ("check", "fix"):
+        parser.add_argument("--answer", metavar="KEY", help="the answer key of a problem that is given as text")
+    group = parser.add_argument_group("reading a file (CSV, TSV, XLSX, JSON, JSON Lines, Parquet, GIFT, XML or text)")
+    add_reading_options(group)
+    group.add_argument("--limit", type=positive(int), metavar="N", help="take only the first N problems")
 
 
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -55,9 +68,8 @@ def _add_program_options(parser: argparse.ArgumentParser, command: str) -> None:
             "--retries", type=int, metavar="N", help="where there is no single answer, ask again up to N times"
         )
     else:
-        either.add_argument(
-            "--taxonomy", metavar="NAME", help="matherror (the default), soundness, umwp, mathclean, or a file"
-        )
+        usual = "soundness (the default), matherror" if command == "filter" else "matherror (the default), soundness"
+        either.add_argument("--taxonomy", metavar="NAME", help=f"{usual}, umwp, mathclean, or a file")
         group.add_argument(
             "--max-risk", type=float, metavar="X", help="with soundness: flag a problem whose risk, 0 to 1, is above X"
         )
@@ -73,7 +85,7 @@ def _add_program_options(parser: argparse.ArgumentParser, command: str) -> None:
             metavar="FILE",
             help="labels saved from a report: copy the bank to -o with their rewrites and keys, asking no model",
         )
-    if command == "check":
+    if command in ("check", "filter"):
         group.add_argument("--no-evidence", action="store_true", help="take the model's opinion, without the solver")
 
 

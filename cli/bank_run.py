@@ -1,19 +1,22 @@
-"""From the arguments of `check`, `solve` and `fix` to a run, and from its results to an exit code."""
+"""From the arguments of `check`, `solve`, `fix` and `filter` to a run, and from its results to an exit code."""
 
 import argparse
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import dspy
 
 from wellposed import audit
 from wellposed.audit.writers import check_output
-from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from
+from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from, reading_from
 from wellposed.cli.terminal import Terminal
 from wellposed.data import Bank, open_bank
+from wellposed.data.readers.hub import is_on_hub
 from wellposed.errors import InputError
 from wellposed.programs import DeclarativeSolver
 from wellposed.programs.choosing import choose_program
@@ -27,16 +30,19 @@ def run(args: argparse.Namespace) -> int:
     bank = _open(args)
     if args.review:
         return _apply_review(bank, args)
-    _check_options(args)
+    _check_options(args, bank)
     bank.validate()  # before connecting, which may download a model
     settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
-    program = choose_program(args.program, args.taxonomy, evidence=False if args.no_evidence else None, **settings)
+    taxonomy = args.taxonomy or ("soundness" if args.command == "filter" else None)
+    program = choose_program(args.program, taxonomy, evidence=False if args.no_evidence else None, **settings)
     if args.retries is not None:
         program = DeclarativeSolver(retries=args.retries)
     terminal = Terminal(as_json=args.json)
+    if _names_a_file(args.source):
+        terminal.notify(f"{bank.summary}.")
+    written = [*filter(None, (args.keep, args.drop)), *args.output]
     with dspy.context(lm=connect_from(args)):
-        job = audit.Audit(
-            args.command,
+        job = _job(args)(
             bank,
             program=program,
             output=args.output,
@@ -44,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             budget=budget_from(args),
             restart=args.restart,
             backend=audit.Batch() if args.batch else audit.Ray() if args.ray else None,
-            on_result=terminal.show if args.json or not args.output else None,
+            on_result=terminal.show if args.json or not written else None,
             progress=terminal.notices,
         )
         if args.dry_run:
@@ -53,11 +59,17 @@ def run(args: argparse.Namespace) -> int:
         try:
             results = job.run()
         except KeyboardInterrupt:
-            if args.output:
+            if written:
                 terminal.notify("The results so far are saved. The same command resumes.")
             raise
-    terminal.show_summary(results, args.output)
+    terminal.show_summary(results, written)
     return UNJUDGED if results.counts["unjudged"] else FLAGGED if results.counts["flagged"] else 0
+
+
+def _job(args: argparse.Namespace) -> Callable[..., audit.Audit]:
+    if args.command != "filter":
+        return partial(audit.Audit, args.command)
+    return partial(audit.Filter, keep=args.keep, drop=args.drop, against=args.against, require_key=args.require_key)
 
 
 def _apply_review(bank: Bank, args: argparse.Namespace) -> int:
@@ -72,13 +84,20 @@ def _apply_review(bank: Bank, args: argparse.Namespace) -> int:
 
 def _open(args: argparse.Namespace) -> Bank:
     source: str = args.source
-    if source == "-" or os.path.exists(os.path.expanduser(source)):  # noqa: PTH110, PTH111  (Path fails on long text)
-        return open_bank(source, column=args.column, encoding=args.encoding, sheet=args.sheet)
+    if _names_a_file(source) or args.command == "filter":
+        if args.answer is not None:
+            raise InputError("--answer is for one problem's text; name a file's keys with --answer-column")
+        return open_bank(source, limit=args.limit, **reading_from(args))
     if not source.strip():
         raise InputError("the problem is empty")
-    if args.column or args.encoding or args.sheet or _is_file_name(source.strip()):
+    if any(reading_from(args).values()) or _is_file_name(source.strip()):
         raise InputError(f"there is no file {source!r}; if that is a problem's text, give it on standard input with -")
-    return open_bank([source])
+    return open_bank([source if args.answer is None else {"question": source, "answer": args.answer}])
+
+
+def _names_a_file(source: str) -> bool:
+    """`Path` would fail on a long problem's text."""
+    return source == "-" or is_on_hub(source) or os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111
 
 
 def _is_file_name(text: str) -> bool:
@@ -92,13 +111,14 @@ def _is_file_name(text: str) -> bool:
     return not spaced or bool(slash and os.path.isdir(folder))  # noqa: PTH112
 
 
-def _check_options(args: argparse.Namespace) -> None:
+def _check_options(args: argparse.Namespace, bank: Bank) -> None:
     outputs = list(dict.fromkeys(path.expanduser() for path in args.output))
-    check_outputs(outputs, [args.source, args.program, args.taxonomy])
-    for path in outputs:
-        check_output(path)
+    written = [*(path.expanduser() for path in (args.keep, args.drop) if path), *outputs]
+    check_outputs(written, [args.source, args.program, args.taxonomy, *args.against])
+    for path in written:
+        (check_output if path in outputs else bank.check_copy)(path)
         _refuse_standard_input(args.source, path)
-    if args.batch and not args.output:
+    if args.batch and not written:
         raise InputError("--batch needs -o FILE: a batch can take a day, and its state is kept beside the output")
     if (args.batch or args.ray) and not args.lm:
         raise InputError(f"{'--batch' if args.batch else '--ray'} needs --lm NAME: the embedded model runs only here")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import dspy
 
-from wellposed.cli.options import UNJUDGED, budget_from, connect_from, read_from
+from wellposed.cli.options import UNJUDGED, budget_from, connect_from, read_from, reading_from
 from wellposed.data import load_taxonomy
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation import plots, reporting
@@ -142,5 +142,4 @@ def _protocol(args: argparse.Namespace) -> Protocol:
 
 
 def _dataset(sources: Sequence[str], args: argparse.Namespace) -> Dataset:
-    reading = {"column": args.column, "encoding": args.encoding, "sheet": args.sheet}
-    return Dataset(sources, args.taxonomy, args.limit, args.keep_rare, args.seed, args.corrections, reading)
+    return Dataset(sources, args.taxonomy, args.limit, args.keep_rare, args.seed, args.corrections, reading_from(args))

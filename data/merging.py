@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from wellposed.data.bank import open_bank
 from wellposed.data.problems import make_problem, place_of, read_problems
 from wellposed.data.review import Review, is_review, load_review
 from wellposed.errors import InputError
@@ -35,7 +36,12 @@ class _Entry(NamedTuple):
 
 
 def read_labels(
-    paths: Sequence[StrPath], *, column: str | None = None, encoding: str | None = None, sheet: str | None = None
+    paths: Sequence[StrPath],
+    *,
+    column: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    answer_column: str | None = None,
 ) -> Labels:
     """Read saved reviews and other labelled files. The options are those of `read_problems`, for the other files.
 
@@ -47,7 +53,10 @@ def read_labels(
         if path in reviews:
             entries += _entries(reviews[path], path)
         else:
-            entries += map(_Entry, read_problems(path, column=column, encoding=encoding, sheet=sheet))
+            bank = open_bank(path, column=column, encoding=encoding, sheet=sheet, answer_column=answer_column)
+            entries += map(_Entry, read_problems(bank))
+            for note in (f"{bank.summary}.", *bank.notes):
+                logger.warning(note)
     if reviews or len(paths) > 1:
         entries = _latest(entries)
     return Labels([entry.problem for entry in entries], _common_taxonomy(reviews))
