@@ -53,19 +53,19 @@ class Ray:
         shares = iter(lambda: list(islice(pending, size)), [])
         try:
             while stretch := [{"problems": json.dumps(share)} for share in islice(shares, _TASKS_AT_A_TIME)]:
-                with closing(self._judge(ray, worker, stretch)) as reports:
-                    for report in reports:
-                        report.hand_in(job)
+                with closing(self._judge(ray, worker, stretch)) as deliveries:
+                    for delivery in deliveries:
+                        delivery.hand_in(job)
         except ray.exceptions.RayError as error:
             last_line = str(error).strip().rpartition("\n")[2]
             raise WellposedError(f"Ray could not run the work: {excerpt(last_line, job.task.lm)}") from None
 
-    def _judge(self, ray: Any, worker: "_Worker", stretch: list[dict[str, str]]) -> Generator["_Report", None, None]:
+    def _judge(self, ray: Any, worker: "_Worker", stretch: list[dict[str, str]]) -> Generator["_Delivery", None, None]:
         dataset = ray.data.from_items(stretch, override_num_blocks=len(stretch))
         dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
         judged = dataset.map(worker.judge, compute=ray.data.TaskPoolStrategy(size=self.workers))
         for block in judged.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            yield from map(pickle.loads, block["report"].to_pylist())  # made by our own tasks
+            yield from map(pickle.loads, block["delivery"].to_pylist())  # made by our own tasks
 
 
 def _join_cluster() -> Any:
@@ -89,7 +89,7 @@ def _join_cluster() -> Any:
 
 
 @dataclass
-class _Report:
+class _Delivery:
     """What one Ray task did. With a `failure`, the verdicts are those reached before it."""
 
     verdicts: list[tuple[Problem, Judgement]]
@@ -131,4 +131,4 @@ class _Worker:
                 loop.run(task, problems, lambda outcome: verdicts.append((outcome.item, judgement_of(outcome))))
             except WellposedError as error:  # raised through Ray, it would gain a traceback
                 failure = error
-        return {"report": pickle.dumps(_Report(verdicts, loop.usage, failure))}
+        return {"delivery": pickle.dumps(_Delivery(verdicts, loop.usage, failure))}

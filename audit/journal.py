@@ -7,6 +7,7 @@ A small claim beside them says which journal each output file is made from.
 import logging
 import re
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from pydantic import Field
@@ -71,17 +72,22 @@ class Journal(Store[Judgement]):
 
 def locate(outputs: Sequence[Path], task: Task, name: str, *, restart: bool) -> tuple[Path, Claim]:
     """Where this run's journal is or will be. An output made in another way is not taken over by accident."""
-    fingerprints = task.fingerprints()
     stem = re.sub(r"[^\w.-]+", "_", Path(name).name)[-48:]
-    claim = Claim(
-        fingerprints=fingerprints,
-        model=model_name(task.lm),
-        journal=f"{stem}.{task.command}.{digest(fingerprints)[:12]}.journal",
+    known_as = [task.fingerprints(), task.released_fingerprints()]
+    claim, released = (
+        Claim(
+            fingerprints=each, model=model_name(task.lm), journal=f"{stem}.{task.command}.{digest(each)[:12]}.journal"
+        )
+        for each in known_as
     )
+    if restart:  # what it judges anew is not the work of the earlier prompts
+        known_as, released = known_as[:1], claim
     earlier = {output: found for output in outputs if (found := read_claim(output))}
-    candidates = [(output, found) for output, found in earlier.items() if found.fingerprints == fingerprints]
-    for output, found in [*candidates, *((output, claim) for output in outputs)]:
+    candidates = [(output, found) for output, found in earlier.items() if found.fingerprints in known_as]
+    for output, found in [*candidates, *product(outputs, [claim, released])]:
         if (path := _claim_path(output).with_name(found.journal)).exists():
+            if found.fingerprints != claim.fingerprints:
+                logger.warning("This run was begun with an earlier release's prompts. --restart judges every row anew.")
             return path, found
     for output, found in earlier.items():
         if not restart and _claim_path(output).with_name(found.journal).exists():

@@ -18,7 +18,7 @@ from wellposed.audit.journal import Journal, locate
 from wellposed.audit.results import Results
 from wellposed.audit.row import Command, Judgement, Result
 from wellposed.audit.task import Problem, Task
-from wellposed.data import Bank, Source, open_bank
+from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.errors import BudgetExceeded, InputError, OutageError
 from wellposed.files import StrPath
 from wellposed.lm import Budget, Usage, is_smoke_test, model_name
@@ -86,6 +86,7 @@ class Audit:
             writers.check_output(path, self._inputs)
         self._bank.validate()
         self._task = Task(command, program)
+        self._columns = self._task.columns_for(self._bank.columns)
         for note in self._bank.notes:
             logger.warning(note)
 
@@ -154,7 +155,7 @@ class Audit:
 
         def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
             for row in self._bank:
-                problem = Problem(row.index, row.question, None if task.command == "solve" else row.answer)
+                problem = self._problem(row)
                 saved = find(problem.key)
                 results.resumed += saved is not None
                 verdict = Judgement.unjudged(row.refusal) if row.refusal else saved
@@ -162,6 +163,11 @@ class Audit:
 
         results.load(rows())
         return results
+
+    def _problem(self, row: Row) -> Problem:
+        cells = {self._bank.question_column: row.question, self._bank.roles.get("id"): row.id} | row.extra
+        columns = {name: cells.get(column) for name, column in self._columns.items()}
+        return Problem(row.index, row.question, None if self._task.command == "solve" else row.answer, columns or None)
 
     def _judge(self, results: Results, journal: Journal | None) -> None:
         with Progress(shown=self._options.get("progress", True), details=lambda: _details(results)) as progress:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import dspy
@@ -11,7 +11,11 @@ from wellposed.audit.row import COLUMNS, Command, Judgement
 from wellposed.errors import InputError
 from wellposed.lm import Usage, current_lm, is_smoke_test, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, DeclarativeSolver, Program, fingerprint
-from wellposed.programs.base import all_predictors, find_modules
+from wellposed.programs.base import Messages, all_predictors, find_modules
+from wellposed.programs.checking.result import CheckResult
+from wellposed.programs.choosing import checker_in
+from wellposed.programs.inputs import input_names, match_columns
+from wellposed.programs.released import released_fingerprint
 from wellposed.runs import estimate_calls
 from wellposed.solver import Status
 from wellposed.taxonomy import Taxonomy
@@ -21,16 +25,18 @@ _SMOKE_TEST = "The smoke-test model wrote the equations, so this proves nothing 
 
 
 class Problem(NamedTuple):
-    """What a program needs of a row, and the row's place in the bank."""
+    """What a program needs of a row, and the row's place in the bank. `columns` are for a user's own module."""
 
     position: int
     question: str
     answer: str | None = None
+    columns: dict[str, Any] | None = None
 
     @property
     def key(self) -> bytes:
         """Saved verdicts go by content, so that they outlive an edit to other rows."""
-        return hashlib.sha256(json.dumps([self.question, self.answer]).encode()).digest()[:16]
+        content = [self.question, self.answer, *([self.columns] if self.columns else [])]
+        return hashlib.sha256(json.dumps(content).encode()).digest()[:16]
 
 
 class Task:
@@ -41,6 +47,7 @@ class Task:
             raise InputError(f"unknown command {command!r}; choose from {', '.join(COLUMNS)}")
         self.command = command
         self.program = _fit(command, program)
+        self._inputs = input_names(self.program)
         self._pinned = [p.lm for p in all_predictors(self.program).values() if p.lm is not None]
         self.lm = current_lm(self._pinned[0] if self._pinned else None)
 
@@ -50,14 +57,22 @@ class Task:
 
     @property
     def max_risk(self) -> float | None:
-        checker = self.program.checker if isinstance(self.program, Corrector) else self.program
-        return getattr(checker, "max_risk", None)
+        return getattr(checker_in(self.program), "max_risk", None)
 
     def fingerprints(self) -> dict[str, str]:
         """What the verdicts depend on, beside the problems."""
         models = {model_fingerprint(p.lm or dspy.settings.lm) for p in all_predictors(self.program).values()}
         model = "+".join(sorted(models)) or model_fingerprint(self.lm)
         return {"command": self.command, "program": fingerprint(self.program), "model": model}
+
+    def released_fingerprints(self) -> dict[str, str]:
+        return self.fingerprints() | {"program": released_fingerprint(self.program)}
+
+    def columns_for(self, columns: Iterable[str]) -> dict[str, str]:
+        """The column that fills each input of a user's module, beside the question and the key."""
+        if isinstance(self.program, Program):
+            return {}
+        return match_columns(self.program, columns, given=("question", "answer"))
 
     def require_one_model(self, why: str) -> None:
         if "+" in self.fingerprints()["model"]:
@@ -66,18 +81,28 @@ class Task:
     def estimate(self, problem: Problem) -> Usage:
         """The cost of the calls that every problem needs."""
         if isinstance(self.program, Program):
-            prompts = self.program.opening_prompts(problem.question)
-        else:
-            texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
-            prompts = [[{"content": text}, {"content": problem.question}] for text in texts]
-        return estimate_calls(self.lm, prompts)
+            return estimate_calls(self.lm, self.opening_prompts(problem))
+        row = {"content": " ".join(map(str, self._arguments(problem).values()))}
+        texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
+        return estimate_calls(self.lm, [[{"content": text}, row] for text in texts])
+
+    def opening_prompts(self, problem: Problem) -> list[Messages]:
+        """The prompts that are sent whatever the replies. Those of a user's module are not known."""
+        return self.program.opening_prompts(**self._arguments(problem)) if isinstance(self.program, Program) else []
+
+    def _arguments(self, problem: Problem) -> dict[str, Any]:
+        """An empty cell leaves an input at its default."""
+        cells = {"answer": problem.answer} | (problem.columns or {})
+        taken = (
+            name for name in cells if name in self._inputs and (self._inputs[name] or cells[name] not in (None, ""))
+        )
+        return {"question": problem.question} | {name: cells[name] for name in taken}
 
     def __call__(self, problem: Problem) -> Judgement:
         """Judge one problem. A failed call raises ModelError."""
+        reply = self.program(**self._arguments(problem))
         if self.command == "solve":
-            return self._solved(self.program(question=problem.question))
-        key = {"answer": problem.answer} if isinstance(self.program, Checker | Corrector) else {}
-        reply = self.program(question=problem.question, **key)
+            return self._solved(reply)
         error_types = _field(reply, "error_types")
         if not isinstance(error_types, list | tuple):
             raise InputError(f"the program's error_types must be a list of labels, not {error_types!r}")
@@ -86,7 +111,7 @@ class Task:
             error_types=list(error_types),
             answer=(answer := _text(reply.get("answer"))),
             answer_unit=str(reply.get("unit") or "") if answer else "",
-            caveats=reply.notes if key else [],
+            caveats=reply.notes if isinstance(reply, CheckResult) else [],
             findings=list(reply.get("findings") or ()),
             worth_a_look=list(reply.get("worth_a_look") or ()),
             fixes=list(reply.get("fixes") or ()),

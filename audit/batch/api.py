@@ -13,7 +13,7 @@ import dspy
 import openai
 from openai.types import Batch
 
-from wellposed.audit.batch.store import NOT_RUN, Reply
+from wellposed.audit.batch.store import NOT_RUN, HttpReply
 from wellposed.errors import ModelAccessError, OutageError, WellposedError
 from wellposed.lm.failures import excerpt
 from wellposed.lm.remote import RemoteEngine
@@ -34,8 +34,8 @@ class Gone(ModelAccessError):
     """The server has no such file, batch or route."""
 
 
-def not_run(why: str) -> Reply:
-    return Reply(NOT_RUN, json.dumps({"error": {"message": why}}))
+def not_run(why: str) -> HttpReply:
+    return HttpReply(NOT_RUN, json.dumps({"error": {"message": why}}))
 
 
 class BatchApi:
@@ -74,7 +74,7 @@ class BatchApi:
             raise Gone(f"this account has no {batch}: use the key that sent it, or give it up with --restart") from None
 
     @contextmanager
-    def replies(self, batch: Batch) -> Iterator[Iterator[tuple[str, Reply]]]:
+    def replies(self, batch: Batch) -> Iterator[Iterator[tuple[str, HttpReply]]]:
         """Download a finished batch, then give each request's id and reply."""
         with tempfile.TemporaryFile() as lines:
             for file in filter(None, (batch.output_file_id, batch.error_file_id)):
@@ -102,7 +102,7 @@ class BatchApi:
                 raise OutageError(f"the download of {file} broke off") from error
         lines.write(b"\n")
 
-    def _reply(self, line: bytes) -> tuple[str, Reply] | None:
+    def _reply(self, line: bytes) -> tuple[str, HttpReply] | None:
         """A line that cannot be read counts as missing, so its request is sent again."""
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             entry = json.loads(line)
@@ -110,7 +110,7 @@ class BatchApi:
                 return str(entry["custom_id"]), not_run(self.describe(entry["error"]["message"]))
             status, body = int(response["status_code"]), json.dumps(response["body"])
             hide = hide_known_keys if status == 200 else hide_keys
-            return str(entry["custom_id"]), Reply(status, hide(body, [self._key]))
+            return str(entry["custom_id"]), HttpReply(status, hide(body, [self._key]))
         return None
 
     def _call(self, request: Callable[[], T]) -> T:
@@ -133,6 +133,6 @@ def _diagnose(error: openai.APIStatusError) -> tuple[type[WellposedError], str]:
         return ModelAccessError, "the server refused the API key"
     if error.status_code in (404, 405):
         return Gone, "the server has no Batch API"
-    if Reply(error.status_code, "").is_temporary and error.code != "insufficient_quota":
+    if HttpReply(error.status_code, "").is_temporary and error.code != "insufficient_quota":
         return OutageError, "the Batch API failed"
     return ModelAccessError, "the Batch API refused the request"

@@ -5,24 +5,15 @@ from dataclasses import dataclass
 
 import dspy
 
+from wellposed.audit.batch.terms import Terms
 from wellposed.audit.job import Job
 from wellposed.errors import InputError
-from wellposed.lm import Usage
 from wellposed.lm.pricing import price_of
-
-DISCOUNT = 0.5
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(Terms):
     """Half the price, and up to a day for each round. The limits of one batch default to those that OpenAI states."""
-
-    max_requests: int = 50_000
-    max_bytes: int = 200_000_000
-    poll_seconds: float = 30
-
-    def estimate(self, usage: Usage) -> Usage:
-        return usage.model_copy(update={"dollars": usage.dollars and usage.dollars * DISCOUNT})
 
     def run(self, job: Job) -> None:
         from wellposed.audit.batch.api import BatchApi  # openai is slow to import

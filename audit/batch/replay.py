@@ -25,7 +25,6 @@ from wellposed.lm.adapters import name_in_force
 from wellposed.lm.identity import digest
 from wellposed.lm.internals import CLIENT_KEYS, LM15Engine
 from wellposed.lm.remote import RemoteEngine
-from wellposed.programs import Program
 from wellposed.programs.base import all_predictors
 
 Body = dict[str, Any]
@@ -107,9 +106,6 @@ class Replay:
 
     def _with_siblings(self, body: Body, problem: Problem) -> list[Body]:
         """Prompts that are sent whatever the replies go out together, which saves a round for each."""
-        program = self._task.program
-        if isinstance(program, Program) and self._only_messages_differ:
-            prompts = program.opening_prompts(problem.question)
-            if body["messages"] in prompts:
-                return [body | {"messages": prompt} for prompt in prompts]
+        if self._only_messages_differ and body["messages"] in (prompts := self._task.opening_prompts(problem)):
+            return [body | {"messages": prompt} for prompt in prompts]
         return [body]

@@ -11,9 +11,9 @@ from typing import IO
 from openai.types import Batch as RemoteBatch
 
 from wellposed.audit.batch.api import ENDPOINT, QUEUE_FULL, BatchApi, QueueFull, not_run
-from wellposed.audit.batch.backend import Batch
 from wellposed.audit.batch.replay import Body, Replay, key_of
-from wellposed.audit.batch.store import OpenBatch, Reply
+from wellposed.audit.batch.store import HttpReply, OpenBatch
+from wellposed.audit.batch.terms import Terms
 from wellposed.audit.job import Job
 from wellposed.audit.journal import Journal
 from wellposed.audit.row import Judgement
@@ -28,10 +28,10 @@ _REPLY_TOKENS = 256  # allowed for a reply under a budget, when the model has no
 
 
 class Rounds:
-    def __init__(self, settings: Batch, job: Job, journal: Journal, api: BatchApi, replay: Replay) -> None:
-        self._settings, self._job, self._journal, self._api, self._replay = settings, job, journal, api, replay
+    def __init__(self, terms: Terms, job: Job, journal: Journal, api: BatchApi, replay: Replay) -> None:
+        self._terms, self._job, self._journal, self._api, self._replay = terms, job, journal, api, replay
         self._store = journal.batches
-        self._max_requests = settings.max_requests
+        self._max_requests = terms.max_requests
         self._queue_was_full = False
         self._one_at_a_time = False  # whether this round sends a single batch
         self._sent = False  # in this round
@@ -72,14 +72,14 @@ class Rounds:
 
     def _likely_cost(self, body: Body) -> Usage:
         longest = body.get("max_completion_tokens") or body.get("max_tokens") or _REPLY_TOKENS
-        return self._settings.estimate(estimate(self._job.task.lm, body["messages"], longest))
+        return self._terms.estimate(estimate(self._job.task.lm, body["messages"], longest))
 
     def _add(self, requests: dict[str, Body], file: IO[bytes]) -> bool:
         """Write requests to the file, sending it whenever it is full. Say whether this round takes more."""
         for key, body in requests.items():
             request = {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": body}
             line = json.dumps(request, ensure_ascii=False).encode() + b"\n"
-            if len(self._unsent) >= self._max_requests or file.tell() + len(line) > self._settings.max_bytes:
+            if len(self._unsent) >= self._max_requests or file.tell() + len(line) > self._terms.max_bytes:
                 self._submit(file)
                 if self._one_at_a_time and self._sent:
                     return False
@@ -134,7 +134,7 @@ class Rounds:
                 note = f"still trying: {error}"
             self._job.progress.note = note
             if self._store.open_batches():
-                time.sleep(self._settings.poll_seconds)
+                time.sleep(self._terms.poll_seconds)
 
     def _poll(self, batch: OpenBatch) -> int:
         """Move a batch on if it can be, and count its finished requests."""
@@ -162,12 +162,12 @@ class Rounds:
         if remote.status == "cancelled":  # someone wants the spending to end
             self._job.results.stopped = f"the run stopped because {remote.id} was cancelled"
 
-    def _counted(self, replies: Iterable[tuple[str, Reply]]) -> Iterator[tuple[str, Reply]]:
+    def _counted(self, replies: Iterable[tuple[str, HttpReply]]) -> Iterator[tuple[str, HttpReply]]:
         price = price_of(self._job.task.lm)
         for key, reply in replies:
             if reply.status == 200:
                 prompt, completion = reply.tokens
                 dollars = price.of(prompt, completion) if price else None
                 spent = Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, dollars=dollars)
-                self._job.results.usage += self._settings.estimate(spent)
+                self._job.results.usage += self._terms.estimate(spent)
             yield key, reply

@@ -24,7 +24,7 @@ NOT_RUN = 0
 ATTEMPTS = 3
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     """An HTTP status and a JSON body, as an ordinary call would have got them."""
 
     status: int
@@ -53,9 +53,9 @@ class BatchStore:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def reply(self, key: str) -> Reply | None:
+    def reply(self, key: str) -> HttpReply | None:
         rows = self._db.run("SELECT status, body FROM requests WHERE key = ? AND status IS NOT NULL", key)
-        return Reply(*rows[0]) if rows else None
+        return HttpReply(*rows[0]) if rows else None
 
     def is_due(self, key: str) -> bool:
         """Whether the request is neither answered nor in an open batch."""
@@ -75,7 +75,7 @@ class BatchStore:
     def name(self, file: str, batch: str) -> None:
         self._db.run("UPDATE batches SET batch = ? WHERE file = ?", batch, file)
 
-    def settle(self, file: str, replies: Iterable[tuple[str, Reply]], missing: Reply) -> None:
+    def settle(self, file: str, replies: Iterable[tuple[str, HttpReply]], missing: HttpReply) -> None:
         """Close a batch. A request that met a temporary fault is due again, until it is out of attempts."""
         update = (
             "UPDATE requests SET file = NULL, attempts = attempts + 1, body = ?1,"

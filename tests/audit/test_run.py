@@ -169,3 +169,19 @@ def test_the_bar_shows_the_count_the_cost_and_the_time_left(server):
     with dspy.context(lm=connect("scripted", api_base=server.url, cache=False, price=(1000, 0))):
         audit.solve(many(3), progress=Console(file=screen, force_terminal=True, force_interactive=True, width=100))
     assert "3/3 · $0.30 · 0:00:00 left" in screen.getvalue()
+
+
+class Graded(dspy.Module):
+    def forward(self, question, grade_level, answer=None, topic="sums"):
+        return dspy.Prediction(error_types=[f"{grade_level} {answer} {topic}"])
+
+
+def test_a_modules_extra_columns_reach_it_and_a_changed_one_is_judged_again(tmp_path):
+    rows = [{"question": boxes(1), "Grade Level": grade, "answer": "12", "topic": ""} for grade in (3, 4)]
+    results = audit.check(rows, program=Graded(), output=tmp_path / "out.csv")
+    assert [row.error_types for row in results] == [["3 12 sums"], ["4 12 sums"]]
+    rows[1]["topic"] = "boxes"
+    results = audit.check(rows, program=Graded(), output=tmp_path / "out.csv")
+    assert (results.resumed, results[1].error_types) == (1, ["4 12 boxes"])
+    with pytest.raises(InputError, match="Graded needs `grade_level`, and no column"):
+        audit.check(many(1), program=Graded())

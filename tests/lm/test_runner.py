@@ -1,4 +1,4 @@
-"""`run_each`, which every bank run stands on."""
+"""`run_each`, which every run stands on."""
 
 import itertools
 import threading
