@@ -13,11 +13,12 @@ from wellposed.signatures.reflecting import (
     WriteExamples,
 )
 from wellposed.signatures.solving import Formalize
-from wellposed.signatures.soundness import Screen
+from wellposed.signatures.soundness import Confirm, Restate, Screen
 
 __all__ = [
     "Classify",
     "ClassifyOne",
+    "Confirm",
     "Examine",
     "Formalize",
     "Ground",
@@ -25,6 +26,7 @@ __all__ = [
     "Reason",
     "ReflectOnDefinition",
     "ReflectOnExamples",
+    "Restate",
     "Rewrite",
     "Screen",
     "Weigh",

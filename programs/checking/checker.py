@@ -170,7 +170,7 @@ class Checker(Program):
         if is_smoke_test(self.examine.lm):
             return self._sketch(labelled, key)
 
-        examination = replace(self._examine(question), strict=self.strict_keys)
+        examination = replace(self._examine(question), strict=self.strict_keys, question=question)
         claims = labelled.joined_by(examination, key)
         # After a retry, a problem without a label has had the three calls that a sound one may cost.
         weighed = bool(len(claims) and (claims.labels or not examination.retried))

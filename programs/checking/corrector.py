@@ -26,7 +26,6 @@ from wellposed.signatures.correcting import (
     render_faults,
 )
 from wellposed.solver import format_value, numbers_in, numerals_in
-from wellposed.solver.keys.matching import read_key
 from wellposed.text import diff, language
 
 _MOST_CHOICES = 3
@@ -93,7 +92,10 @@ class Corrector(Program):
             try:
                 solve = {"solve": True} if self.checker.soundness else {}
                 recheck = self.checker(question=rewrite, **solve)  # without the key, which must not sway it
-                objection, answer = _objection_to_check(recheck, aim, key, self.checker.strict_keys), recheck.answer
+                objection, answer = (
+                    _objection_to_check(rewrite, recheck, aim, key, self.checker.strict_keys),
+                    recheck.answer,
+                )
             except ReplyError as error:  # an outage passes, so that a resumed run asks again
                 objection = f"The rewrite could not be checked: {error}"
         return Fix(
@@ -126,7 +128,7 @@ def _aims(check: dspy.Prediction, key: str | None) -> list[_Aim]:
             for witness in readings.witnesses
         ]
         return _picked(aims, key) or aims
-    if key and read_key(key) and _needs_new_facts(check.findings):
+    if key and numbers_in(key) and _needs_new_facts(check.findings):
         return [_Aim(aim_at_key(key))]
     if evidence_of(check.findings, "several_answers") and not check.solution.parts:
         choices = [Answer((value,), check.unit) for value in check.solution.values]
@@ -157,7 +159,7 @@ def _objection_to_text(question: str, rewrite: str) -> str:
     return ""
 
 
-def _objection_to_check(recheck: dspy.Prediction, aim: _Aim, key: str | None, strict: bool) -> str:
+def _objection_to_check(rewrite: str, recheck: dspy.Prediction, aim: _Aim, key: str | None, strict: bool) -> str:
     if recheck.findings:
         return f"The rewrite is flagged too ({recheck.findings[0].error_type}): {recheck.findings[0].reason}"
     answer = _one_answer(recheck)
@@ -166,7 +168,7 @@ def _objection_to_check(recheck: dspy.Prediction, aim: _Aim, key: str | None, st
         return " ".join(["The rewrite was not shown to have exactly one answer.", *doubts[:1]])
     if aim.answer and not answer.equals(aim.answer):
         return f"The rewrite's answer is {answer}, but it was meant to be {aim.answer}."
-    if key and not (fits := answer.fits(key, strict=strict)):
+    if key and not (fits := answer.fits(key, strict=strict, question=rewrite)):
         return (
             f"The rewrite's answer, {answer}, {'cannot be compared with' if fits is None else 'is not'} the key, {key}."
         )

@@ -47,9 +47,9 @@ class Answer:
         same = all(gap == 0 or (not gap.is_Rational and gap.evalf(40, chop=True) == 0) for gap in gaps)
         return same and len(self.values) == len(other.values)
 
-    def fits(self, key: str, *, strict: bool = False) -> bool | None:
+    def fits(self, key: str, *, strict: bool = False, question: str = "") -> bool | None:
         value = self.values[0] if len(self.values) == 1 else self.values
-        return matches_key(value, key, unit=self.unit, strict=strict)
+        return matches_key(value, key, unit=self.unit, strict=strict, question=question)
 
     def in_two_units(self) -> list["Answer"]:
         """The same answer in two natural units, or nothing."""
@@ -86,6 +86,7 @@ class Examination:
     reliable: bool = True
     retried: bool = False
     strict: bool = False
+    question: str = ""
 
     def after_retry(self) -> "Examination":
         return replace(self, retried=True)
@@ -124,8 +125,15 @@ class Examination:
 
     def fits(self, answer: Answer, key: str) -> bool | None:
         """Where the question names no unit, a bare key may be in either natural one."""
-        forms = [] if self.unit_named else answer.in_two_units()
-        return any(form.fits(key, strict=self.strict) for form in forms) or answer.fits(key, strict=self.strict)
+        forms = [answer] if self.unit_named else [answer, *answer.in_two_units()]
+        verdicts = [form.fits(key, strict=self.strict, question=self.question) for form in forms]
+        return any(verdicts) or verdicts[0]
+
+    def lists_every_root(self, key: str) -> bool:
+        """A key such as "2 or 3" shows that the problem asks for all of its answers."""
+        solution = self.main.solution
+        several = solution.status is Status.MULTIPLE and len(solution.values) > 1 and not solution.parts
+        return several and bool(self.fits(Answer(solution.values, self.unit), key))
 
     def main_fits(self, key: str) -> bool:
         return bool(self.answer and self.fits(self.answer, key))
@@ -135,7 +143,7 @@ class Examination:
         return self.strict and not self.some_reading_fits(key) and replace(self, strict=False).some_reading_fits(key)
 
     def some_reading_fits(self, key: str) -> bool:
-        return any(self.fits(answer, key) for _, answer in self.answers)
+        return any(self.fits(answer, key) for _, answer in self.answers) or self.lists_every_root(key)
 
 
 def solver_evidence(solution: Solution, formalization: str) -> Evidence | None:
@@ -160,8 +168,9 @@ def solver_evidence(solution: Solution, formalization: str) -> Evidence | None:
 def gather_evidence(examination: Examination, key: str | None = None) -> list[Evidence]:
     """Everything that speaks against the problem, if its formalizations are faithful."""
     main = examination.main
+    blameless = main in examination.unreadable or (key and examination.lists_every_root(key))
     found = [
-        None if main in examination.unreadable else solver_evidence(main.solution, main.formalization),
+        None if blameless else solver_evidence(main.solution, main.formalization),
         differing_readings(examination),
         _unnamed_unit(examination),
         _wrong_key(examination, key) if key else None,

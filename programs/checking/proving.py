@@ -62,7 +62,9 @@ class Prover(dspy.Module):
             attempts = [Attempt.of(reply.formalization, question, said(reply.reading))]
             if said(reply.rival_form):
                 attempts.append(Attempt.of(reply.rival_form, question, said(reply.rival)))
-            examination = Examination(tuple(attempts), asks=asks, unit=said(reply.unit), strict=strict)
+            examination = Examination(
+                tuple(attempts), asks=asks, unit=said(reply.unit), strict=strict, question=question
+            )
             return Restatement(examination, read_chance(reply.share) or 0.0)
 
         first = ask()

@@ -141,6 +141,22 @@ def test_a_key_that_the_solver_could_not_reach_is_unchecked(model, formalization
     assert (result.status, result.key_status, "not checked" in result.notes[-1]) == ("sound", "unchecked", True)
 
 
+@pytest.mark.parametrize(
+    ("formalization", "key", "status"),
+    [
+        ("[[var x]] [[eq x^2 = 9]] [[answer x]]", "x = 3 or x = -3", "agrees"),
+        ("[[var x]] [[eq x^2 = 9]] [[answer x]]", "3", "unchecked"),
+        ("[[answer 3, 9]]", "3, 9", "agrees"),
+        ("[[answer 3]]", "B", "agrees"),
+        ("[[answer 3]]", "A", "disagrees"),
+    ],
+)
+def test_a_key_may_list_values_or_pick_an_option(model, formalization, key, status):
+    model.says(formalization=formalization)
+    result = check(key, "What is x? (A) 2 (B) 3 (C) 4")
+    assert (result.key_status, result.status == "sound") == (status, status == "agrees")
+
+
 def test_an_unreadable_formalization_is_sent_back_once(model):
     model.says(formalization=["[[eq (]] [[answer n]]", "[[answer 8]]"])
     assert (check("8").key_status, "<rejected>" in model.prompts[-1][-1]["content"]) == ("agrees", True)
