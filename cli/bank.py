@@ -96,6 +96,9 @@ def _add_scale_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from wellposed.cli.source import open_source
+
+    (bank := open_source(args)).validate()
     from wellposed.cli.bank_run import run
 
-    return run(args)
+    return run(args, bank)

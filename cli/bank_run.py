@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,32 +12,27 @@ import dspy
 
 from wellposed import audit
 from wellposed.audit.writers import check_output
-from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from, reading_from
+from wellposed.cli.options import FLAGGED, UNJUDGED, budget_from, connect_from
+from wellposed.cli.source import names_a_file
 from wellposed.cli.terminal import Terminal
-from wellposed.data import Bank, open_bank
-from wellposed.data.readers.hub import is_on_hub
+from wellposed.data import Bank
 from wellposed.errors import InputError
 from wellposed.programs import DeclarativeSolver
 from wellposed.programs.choosing import choose_program
 from wellposed.runs import check_outputs
-from wellposed.text import words
-
-_FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,7}$|^(\.{0,2}/|~/|[a-z]:\\|\.{1,2}\\)", re.IGNORECASE)
 
 
-def run(args: argparse.Namespace) -> int:
-    bank = _open(args)
+def run(args: argparse.Namespace, bank: Bank) -> int:
     if args.review:
         return _apply_review(bank, args)
     _check_options(args, bank)
-    bank.validate()  # before connecting, which may download a model
     settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
     taxonomy = args.taxonomy or ("soundness" if args.command == "filter" else None)
     program = choose_program(args.program, taxonomy, evidence=False if args.no_evidence else None, **settings)
     if args.retries is not None:
         program = DeclarativeSolver(retries=args.retries)
     terminal = Terminal(as_json=args.json)
-    if _names_a_file(args.source):
+    if names_a_file(args.source):
         terminal.notify(f"{bank.summary}.")
     written = [*filter(None, (args.keep, args.drop)), *args.output]
     with dspy.context(lm=connect_from(args)):
@@ -80,35 +74,6 @@ def _apply_review(bank: Bank, args: argparse.Namespace) -> int:
     applied = audit.apply_review(bank, args.review, None if args.dry_run else output)
     Terminal(as_json=args.json).show_applied(applied, None if args.dry_run else output)
     return 0
-
-
-def _open(args: argparse.Namespace) -> Bank:
-    source: str = args.source
-    if _names_a_file(source) or args.command == "filter":
-        if args.answer is not None:
-            raise InputError("--answer is for one problem's text; name a file's keys with --answer-column")
-        return open_bank(source, limit=args.limit, **reading_from(args))
-    if not source.strip():
-        raise InputError("the problem is empty")
-    if any(reading_from(args).values()) or _is_file_name(source.strip()):
-        raise InputError(f"there is no file {source!r}; if that is a problem's text, give it on standard input with -")
-    return open_bank([source if args.answer is None else {"question": source, "answer": args.answer}])
-
-
-def _names_a_file(source: str) -> bool:
-    """`Path` would fail on a long problem's text."""
-    return source == "-" or is_on_hub(source) or os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111
-
-
-def _is_file_name(text: str) -> bool:
-    """Whether text that names no file is more likely a mistyped name than a problem."""
-    if _FILE_NAME.search(text):
-        return True
-    if re.search(r"[?？=。，+*×÷]|\.$", text):
-        return False
-    folder, slash, _ = text.partition("/")
-    spaced = len(text.split()) >= 3 or (not text.isascii() and len(words(text)) >= 10)
-    return not spaced or bool(slash and os.path.isdir(folder))  # noqa: PTH112
 
 
 def _check_options(args: argparse.Namespace, bank: Bank) -> None:

@@ -9,7 +9,19 @@ from pathlib import Path
 import dspy
 import psutil
 import pytest
-from bank_script import DISCOUNT, MELONS, arguments, boxes, except_for, many, question_in, read_rows, reply, write_bank
+from bank_script import (
+    DISCOUNT,
+    MELONS,
+    arguments,
+    boxes,
+    except_for,
+    many,
+    question_in,
+    read_rows,
+    reply,
+    soundness_reply,
+    write_bank,
+)
 from scripted import Fault, xml
 
 from wellposed import InputError, ModelAccessError, audit
@@ -48,6 +60,13 @@ def test_requests_and_results_are_those_of_a_plain_run(server, monkeypatch):
     spread = audit.fix(problems, program=program, backend=audit.Ray(), concurrency=1)
     assert list(spread) == list(plain) and spread.usage == plain.usage
     assert sorted(map(str, server.requests)) == sorted(map(str, plain_requests))
+
+
+def test_filter(server, tmp_path):
+    server.reply = soundness_reply
+    bank, kept = write_bank(tmp_path / "bank.csv", [boxes(2), boxes(2), MELONS]), tmp_path / "kept.csv"
+    assert main(arguments(server, "filter", bank, "--keep", kept, "--ray")) == 1
+    assert kept.read_text().splitlines() == ["question", boxes(2)]
 
 
 def test_a_wrong_key_stops_the_run_and_the_command_resumes(server, tmp_path):

@@ -71,9 +71,20 @@ def reply(messages):
     return xml(error_types=[fault[0]] if fault else [])
 
 
-def except_for(faults):
+def soundness_reply(messages):
+    """The replies of the `soundness` check, which finds a fact missing from MELONS."""
+    question, system = question_in(messages), messages[0]["content"]
+    if "<doubts>" in system:
+        doubt = "90 | MissingFact | 4 melons | No price." if question == MELONS else "1 | Ambiguous | | Hardly."
+        return xml(work="...", doubts=doubt)
+    if "<formalization>" in system:
+        return xml(formalization=_formalization(question))
+    return xml(reason="So it is.", chance="90")
+
+
+def except_for(faults, usual=reply):
     """The usual replies, but these for the questions named."""
-    return lambda messages: faults[asked] if (asked := question_in(messages)) in faults else reply(messages)
+    return lambda messages: faults[asked] if (asked := question_in(messages)) in faults else usual(messages)
 
 
 def _formalization(question):

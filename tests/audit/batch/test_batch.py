@@ -18,8 +18,10 @@ from bank_script import (
     except_for,
     many,
     question_in,
+    questions_sent,
     read_rows,
     reply,
+    soundness_reply,
     write_bank,
 )
 from scripted import Fault, ScriptedServer, _Handler, xml
@@ -181,6 +183,13 @@ def test_requests_and_results_are_those_of_a_plain_run(batched, server, command)
     plain_requests, server.requests = server.requests, []
     assert list(batched(problems, command)) == plain
     assert sorted(map(json.dumps, server.requests)) == sorted(set(map(json.dumps, plain_requests)))
+
+
+def test_a_filter_sends_no_repeat(batched, server, tmp_path):
+    server.reply = soundness_reply
+    results = batched([boxes(2), boxes(2).lower(), MELONS], audit.filter, keep=tmp_path / "kept.jsonl")
+    assert results.kept == [0] and read_rows(tmp_path / "kept.jsonl") == [{"question": boxes(2)}]
+    assert set(questions_sent(server)) == {boxes(2), MELONS}
 
 
 def test_sound_problems_are_checked_in_one_round(batched, account):
