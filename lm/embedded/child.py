@@ -27,10 +27,11 @@ def _parameters(settings: dict[str, Any]) -> Any:
         parameters.fit_params = False
         # The weights are repacked for the vector instructions, and a mapped file would stay in memory beside them.
         parameters.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+        # On a CPU, flash attention decodes a third slower after a prompt of 800 tokens.
+        parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
 
-    # The slots share one context, so a single long prompt may fill it. The parent decides what each slot keeps.
+    # The slots divide the context between them. The parent decides what each slot keeps.
     parameters.n_parallel = settings["slots"]
-    parameters.kv_unified = True
     parameters.cache_ram_mib = 0
     parameters.cache_idle_slots = False
     parameters.slot_save_path = settings["prefixes"]

@@ -31,7 +31,7 @@ class Prefixes:
 
     def load(self, process: Process, slot: int, tokens: list[int], tick: Callable[[], None]) -> None:
         """Leave `slot` as if it had just read `tokens`."""
-        name = digest([self._owner, tokens])
+        name = digest([self._owner, process.slots, tokens])
         if self._held.pop(slot, None) != (process, name) and len(tokens) >= _FEWEST_TOKENS:
             with self._reading:
                 try:

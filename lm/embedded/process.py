@@ -28,15 +28,19 @@ _SCRIPT = Path(__file__).with_name("child.py")
 
 
 class Process:
-    """The loaded weights. `prefixes` is the folder in which the state of a slot can be saved."""
+    """The loaded weights. `prefixes` is the folder in which the state of a slot can be saved.
 
-    def __init__(self, weights: Path, prefixes: Path) -> None:
+    `context` is the number of tokens that each of the `slots` holds.
+    """
+
+    def __init__(self, weights: Path, prefixes: Path, slots: int) -> None:
+        self.slots = slots
         self._key = secrets.token_urlsafe()
         settings = {
             "path": str(weights),
             "prefixes": f"{prefixes}{os.sep}",
             "context": CONTEXT_TOKENS,
-            "slots": SLOTS,
+            "slots": slots,
             "threads": threads(),
             "key": self._key,
         }

@@ -57,11 +57,11 @@ class Server:
         self.process: Process | None = None
         self._prefixes = Prefixes(path)
         self._tickets: SimpleQueue[Ticket] = SimpleQueue()
-        self._starting = threading.Lock()
-        self._room = threading.Condition()
-        self._reserved: dict[int, int] = {}  # tokens of context, by slot
-        for slot in range(SLOTS):
-            threading.Thread(target=self._serve, args=(slot,), name="wellposed-embedded", daemon=True).start()
+        self._slots = SLOTS
+        self._busy: set[int] = set()
+        self._change = threading.Condition()
+        for _ in range(SLOTS):
+            threading.Thread(target=self._serve, name="wellposed-embedded", daemon=True).start()
 
     def submit(self, route: str, body: dict[str, Any], timeout: float | None = None) -> Ticket:
         ticket = Ticket(route, body, timeout)
@@ -72,13 +72,13 @@ class Server:
         if self.process:
             self.process.stop()
 
-    def _serve(self, slot: int) -> None:
+    def _serve(self) -> None:
         while True:
             ticket = self._tickets.get()
             if not ticket.reply.set_running_or_notify_cancel():
                 continue
             try:
-                ticket.reply.set_result(self._answer(ticket, slot))
+                ticket.reply.set_result(self._answer(ticket))
             except Exception as error:
                 if not (self.process and self.process.running):
                     self._fail_waiting(error)
@@ -93,34 +93,40 @@ class Server:
         except Empty:
             return
 
-    def _answer(self, ticket: Ticket, slot: int) -> Any:
-        with self._starting:
-            ticket.spend()
-            if not (self.process and self.process.running):
-                self.stop()
-                self.process = Process(self.path, self._prefixes.folder)
-            process = self.process
-        if ticket.route != CHAT:
-            return process.request(ticket.route, ticket.body | {"id_slot": slot}, ticket.spend)
-        prompt = _tokens(process, ticket.body)
-        with self._reserve(slot, len(prompt) + ticket.body["max_tokens"], process.context):
-            if len(prompt) < process.context:
-                self._prefixes.load(process, slot, _shared_start(process, ticket.body, prompt), ticket.spend)
-            body = ticket.body | {"id_slot": slot}
-            return process.request(CHAT, body, lambda: ticket.spend(TICK_SECONDS / len(self._reserved)))
+    def _answer(self, ticket: Ticket) -> Any:
+        with self._slot(ticket) as (process, slot):
+            if ticket.route == CHAT:
+                prompt = _tokens(process, ticket.body)
+                if process.slots > 1 and len(prompt) + ticket.body["max_tokens"] > process.context:
+                    self._slots = 1  # for good, since each change loads the weights again
+                elif len(prompt) < process.context:
+                    self._prefixes.load(process, slot, _shared_start(process, ticket.body, prompt), ticket.spend)
+            if process.slots == self._slots:
+                body = ticket.body | {"id_slot": slot}
+                return process.request(ticket.route, body, lambda: ticket.spend(TICK_SECONDS / len(self._busy)))
+        return self._answer(ticket)
 
     @contextmanager
-    def _reserve(self, slot: int, tokens: int, context: int) -> Iterator[None]:
-        """If the shared context overflowed, llama.cpp would fail every call in it."""
-        with self._room:
-            self._room.wait_for(lambda: not self._reserved or sum(self._reserved.values()) + tokens <= context)
-            self._reserved[slot] = tokens
+    def _slot(self, ticket: Ticket) -> Iterator[tuple[Process, int]]:
+        """A free slot. llama.cpp is started, or started again with other slots, only while none is busy."""
+        with self._change:
+            self._change.wait_for(lambda: not self._busy or (self._is_ready() and len(self._busy) < self._slots))
+            ticket.spend()
+            if not self._is_ready():
+                self.stop()
+                self.process = Process(self.path, self._prefixes.folder, self._slots)
+            assert self.process
+            process, slot = self.process, min(set(range(SLOTS)) - self._busy)
+            self._busy.add(slot)
         try:
-            yield
+            yield process, slot
         finally:
-            with self._room:
-                del self._reserved[slot]
-                self._room.notify_all()
+            with self._change:
+                self._busy.remove(slot)
+                self._change.notify_all()
+
+    def _is_ready(self) -> bool:
+        return bool(self.process and self.process.running and self.process.slots == self._slots)
 
 
 def _tokens(process: Process, chat: dict[str, Any]) -> list[int]:
