@@ -1,7 +1,8 @@
-"""`wellposed compile`: a labelled file in, an exported classifier out."""
+"""`wellposed compile`: labelled files in, an exported classifier out."""
 
 import argparse
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,22 +14,25 @@ from wellposed.cli.options import (
     add_reading_options,
     budget_from,
     connect_from,
-    read_from,
+    positive,
 )
 from wellposed.errors import InputError
 
 if TYPE_CHECKING:
+    from wellposed.data.merging import Labels
     from wellposed.optimizers import PRO
-    from wellposed.programs import Classifier
+    from wellposed.programs import ColumnClassifier, Program
+
+Splits = dict[str, list[Any]]
 
 
 def add_commands(commands: Any) -> None:
     parser = commands.add_parser(
         "compile",
-        help="learn a classifier's prompt from labelled problems, and export it",
+        help="learn a classifier's prompt from labelled rows, and export it",
         description="Compile a classifier with PRO. After an interruption, the same command resumes.",
     )
-    parser.add_argument("trainset", metavar="FILE", help="labelled problems; or starter-en, starter-zh")
+    parser.add_argument("trainset", nargs="+", metavar="FILE", help="labelled rows; or starter-en, starter-zh")
     parser.add_argument(
         "-o", "--output", type=Path, default=Path("program.json"), metavar="FILE", help="default: program.json"
     )
@@ -36,20 +40,35 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print each round as a line of JSON")
     data = parser.add_argument_group("data")
     data.add_argument("--demoset", metavar="FILE", help="the first examples (default: three a type from the trainset)")
-    data.add_argument("--valset", metavar="FILE", help="rows that pick the best round")
+    data.add_argument("--valset", metavar="FILE", help="rows that pick the winner")
+    data.add_argument("--keep-right", metavar="FILE", help="rows that the result must not get wrong")
     add_reading_options(data)
     student = parser.add_argument_group("classifier")
     start = student.add_mutually_exclusive_group()
     start.add_argument(
         "--taxonomy",
         metavar="NAME",
-        help="matherror (default), umwp, mathclean, a JSON or YAML file, or 'infer' to take the file's own labels",
+        help="matherror (default), soundness, umwp, mathclean, a JSON or YAML file, or 'infer' (the file's labels)",
     )
     start.add_argument("--program", metavar="FILE", help="go on from an exported classifier")
     student.add_argument("--strategy", choices=["direct", "cot", "analyse", "solve", "correct"], help="default: direct")
     student.add_argument("--binary", action="store_true", help="ask one question per type")
+    table = parser.add_argument_group("any table, in place of problems and their error types")
+    table.add_argument("--input", action="append", metavar="NAME", help="a column that the model reads; repeat it")
+    label = table.add_mutually_exclusive_group()
+    label.add_argument("--label", metavar="NAME", help="the column that holds each row's one label")
+    label.add_argument("--labels", metavar="NAME", help="the column that holds any number of labels")
+    table.add_argument("--instructions", metavar="TEXT", default="", help="the task, in your words")
     pro = parser.add_argument_group("PRO")
-    pro.add_argument("--preset", choices=["paper", "improved"], default="paper", help="default: paper")
+    pro.add_argument(
+        "--preset",
+        choices=["paper", "improved", "auto"],
+        default="paper",
+        help="auto keeps the best of zero-shot, the pasted labels and a guide with examples (default: paper)",
+    )
+    pro.add_argument(
+        "--prompt-tokens", type=positive(int), metavar="N", help="the most that auto adds (default: about 100 rows)"
+    )
     pro.add_argument(
         "--definitions", choices=["generated", "supplied"], help="the first ones (default: generated, unless --program)"
     )
@@ -67,16 +86,24 @@ def run(args: argparse.Namespace) -> int:
     import dspy
 
     from wellposed.optimizers import write_report
-    from wellposed.programs import export
+    from wellposed.programs import ColumnClassifier, export, load
     from wellposed.programs.base import find_modules
-    from wellposed.programs.labels import label_field
     from wellposed.runs import check_outputs
 
     checkpoint = args.checkpoint or args.output.with_suffix(".checkpoint.json")
-    inputs = [args.trainset, args.demoset, args.valset, args.taxonomy, args.program]
+    others = {split: [path] for split in ("demoset", "valset", "keep_right") if (path := vars(args)[split])}
+    files = {"trainset": args.trainset, **others}
+    inputs = [*(path for paths in files.values() for path in paths), args.taxonomy, args.program]
     check_outputs([args.output, args.report, checkpoint], inputs)
-    splits = {name: _read(source, args) for name in ("trainset", "demoset", "valset") if (source := vars(args)[name])}
-    student = _student(args, [row for rows in splits.values() for row in rows])
+    if args.program and (args.strategy or args.binary or args.input or args.label or args.labels or args.instructions):
+        raise InputError(
+            "--program brings its own strategy, columns and instructions, so their flags do not go with it"
+        )
+    loaded = load(args.program) if args.program else None
+    if isinstance(loaded, ColumnClassifier) or args.input or args.label or args.labels or args.instructions:
+        student, splits = _from_columns(args, files, loaded)
+    else:
+        student, splits = _from_problems(args, files, loaded)
     optimizer = _optimizer(args, checkpoint)
     with dspy.context(lm=connect_from(args)):
         if args.dry_run:
@@ -84,9 +111,9 @@ def run(args: argparse.Namespace) -> int:
             return 0
         compiled = optimizer.compile(student, **splits)
     history = compiled.compile_history
-    find_modules(compiled, dspy.Module)[label_field(compiled, "error_types").path].provenance["trainset"] = Path(
-        args.trainset
-    ).name
+    for part in find_modules(compiled, dspy.Module).values():
+        if "optimizer" in getattr(part, "provenance", {}):
+            part.provenance["trainset"] = ", ".join(Path(path).name for path in args.trainset)
     export(compiled, args.output)
     if args.report:
         write_report(history, args.report)
@@ -98,44 +125,81 @@ def run(args: argparse.Namespace) -> int:
         for round_ in history.rounds:
             print(json.dumps(round_.model_dump(mode="json"), ensure_ascii=False))
     else:
-        print(f"Wrote {args.output}. Use it with: wellposed check --program {args.output} FILE")
+        command = "eval" if isinstance(compiled, ColumnClassifier) else "check"
+        print(f"Wrote {args.output}. Use it with: wellposed {command} --program {shlex.quote(str(args.output))} FILE")
     return 0
 
 
-def _read(source: str, args: argparse.Namespace) -> list[Any]:
-    from wellposed.data import load_starter
-
-    if source in STARTERS and not Path(source).exists():
-        return load_starter(STARTERS[source]).train
-    return read_from(source, args)
-
-
-def _student(args: argparse.Namespace, rows: list[Any]) -> "Classifier":
-    from wellposed.programs import Classifier, load
+def _from_problems(
+    args: argparse.Namespace, files: dict[str, list[str]], loaded: "Program | None"
+) -> tuple["Program", Splits]:
+    from wellposed.programs import Classifier
     from wellposed.taxonomy import Taxonomy
 
-    if args.program:
-        if args.strategy or args.binary:
-            raise InputError("--program brings its own strategy, so --strategy and --binary do not go with it")
-        student: Classifier = load(args.program)
-        return student
-    taxonomy = args.taxonomy or "matherror"
+    read = {split: _read_problems(paths, args) for split, paths in files.items()}
+    splits = {split: labels.problems for split, labels in read.items()}
+    if loaded is not None:
+        return loaded, splits
+    taxonomy = args.taxonomy or read["trainset"].taxonomy or "matherror"
     if taxonomy == "infer":
-        taxonomy = Taxonomy.from_labels(row.get("error_types") or [] for row in rows)
-    return Classifier(taxonomy, args.strategy or "direct", binary=args.binary)
+        taxonomy = Taxonomy.from_labels(row.get("error_types") or [] for rows in splits.values() for row in rows)
+    return Classifier(taxonomy, args.strategy or "direct", binary=args.binary), splits
+
+
+def _read_problems(paths: list[str], args: argparse.Namespace) -> "Labels":
+    from wellposed.data import load_starter
+    from wellposed.data.merging import Labels, read_labels
+
+    starters = [path for path in paths if path in STARTERS and not Path(path).exists()]
+    rows = [row for name in starters for row in load_starter(STARTERS[name]).train]
+    if not (files := [path for path in paths if path not in starters]):
+        return Labels(rows, None)
+    labels = read_labels(files, column=args.column, encoding=args.encoding, sheet=args.sheet)
+    return Labels(rows + labels.problems, labels.taxonomy)
+
+
+def _from_columns(
+    args: argparse.Namespace, files: dict[str, list[str]], loaded: "ColumnClassifier | None"
+) -> tuple["Program", Splits]:
+    from wellposed.data.label_columns import label_names, read_labelled
+    from wellposed.programs import ColumnClassifier
+
+    if loaded is not None:
+        inputs, label, multiple = loaded.inputs, loaded.label, loaded.multiple
+    else:
+        inputs, label, multiple = args.input or [args.column], args.label or args.labels, bool(args.labels)
+    if not (all(inputs) and label):
+        raise InputError("name the table's columns: --input for each that the model reads, and --label or --labels")
+    if args.taxonomy not in (None, "infer") or args.binary or args.strategy not in (None, "direct", "cot"):
+        raise InputError(
+            "a table's labels come from its column: leave out --taxonomy, --binary and any --strategy but cot"
+        )
+    read = {
+        split: read_labelled(paths, inputs, label, multiple=multiple, encoding=args.encoding, sheet=args.sheet)
+        for split, paths in files.items()
+    }
+    names = label_names((record for records in read.values() for record in records), label)
+    student = loaded or ColumnClassifier(
+        inputs, label, names, multiple=multiple, reasoning=args.strategy == "cot", instructions=args.instructions
+    )
+    return student, {split: [student.example(cells, place) for place, cells in rows] for split, rows in read.items()}
 
 
 def _optimizer(args: argparse.Namespace, checkpoint: Path) -> "PRO":
     from wellposed.optimizers import PRO
+    from wellposed.optimizers.presets import PRESETS
 
+    if args.prompt_tokens and args.preset != "auto":
+        raise InputError("--prompt-tokens goes with --preset auto")
     reflection_lm = None
     if args.reflection_lm or args.reflection_api_base:
         reflection_lm = connect_from(args, model=args.reflection_lm or args.lm, api_base=args.reflection_api_base)
     return PRO(
         args.max_rounds,
         args.threshold,
-        preset=args.preset,
+        preset=PRESETS[args.preset].model_copy(update={"prompt_tokens": args.prompt_tokens}),
         definitions=args.definitions or ("supplied" if args.program else "generated"),
+        strict=False,
         reflection_lm=reflection_lm,
         budget=budget_from(args),
         checkpoint=checkpoint,

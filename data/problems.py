@@ -41,7 +41,7 @@ def read_problems(
     return [make_problem(_fields(row, bank), row.place) for row in labelled_rows(bank)]
 
 
-def labelled_rows(bank: Bank) -> list[Row]:
+def labelled_rows(bank: Bank, *, questions_needed: bool = True) -> list[Row]:
     """The rows to learn from or to score on. One that a run would refuse is an `InputError` here.
 
     An unjudged row of an earlier run's output has no labels, and must not pass for sound: it is left out with a notice.
@@ -53,7 +53,7 @@ def labelled_rows(bank: Bank) -> list[Row]:
         raise InputError(f"{bank.name}: every row is unjudged, so it has no labels; finish the run that wrote it")
     if left_out := total - len(rows):
         logger.warning(f"{bank.name}: left out {left_out:,} unjudged row{'s' * (left_out > 1)}, with no labels")
-    if refused := next((row for row in rows if row.refusal), None):
+    if refused := next((row for row in rows if row.refusal and (row.question or questions_needed)), None):
         raise InputError(f"{refused.place}: {refused.refusal}")
     return rows
 

@@ -43,12 +43,7 @@ class Paper(Algorithm):
 
     def _revisions(self) -> dict[str, Revision]:
         last = self.done[-1]
-        revisions = {
-            name: old
-            if old.outcome == "untested"
-            else Revision(outcome="frozen", definition=old.definition, converged=True)
-            for name, old in last.revisions.items()
-        }
+        revisions = {name: self.steps.settled(name, old, "frozen") for name, old in last.definitions.items()}
         to_revise = []
         for name in self._open_types():
             if self.course.preset.undo and self._just_revised(name) and last.f1(name) < self.done[-2].f1(name):

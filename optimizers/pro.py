@@ -149,7 +149,8 @@ class PRO(Teleprompter):
     def _enrol(self, program: dspy.Module, target: str | None, *splits: Rows | None) -> tuple[Student, TrainingData]:
         named = dict(zip(("trainset", "demoset", "valset", "keep_right"), splits, strict=True))
         student, data = enrol(program, named, target=target, strict=self.strict and not self.preset.folds)
-        return student, data if self.preset.folds else data.with_demos(student.output.names)
+        # The paper's algorithm leaves a Classifier's wording alone, because its checkpoints are keyed by prompt.
+        return (student.neutral(), data) if self.preset.folds else (student, data.with_demos(student.output.names))
 
     def _algorithm(self, course: Course) -> Algorithm:
         return Auto(course) if self.preset.folds else Paper(course, self.definitions, self.threshold)

@@ -92,7 +92,8 @@ class Steps:
         for name in names:
             old = last.definitions[name]
             if name not in calls:
-                revisions[name] = self._unrevised(name, last)
+                # With rows unjudged, "no mistakes" proves nothing.
+                revisions[name] = self.settled(name, old, "unchanged", proven=None not in last.predictions)
                 continue
             text, picks = next(replies), next(replies)
             examples = old.examples if picks.error else calls[name][1].module.chosen(picks.outputs["examples"])
@@ -131,18 +132,20 @@ class Steps:
         return {"guide": self.course.student.render(definitions), "results": prompts.render_groups(verdicts.groups())}
 
     def reflect(self, module: Predictor, name: str, inputs: dict[str, str], attempt: int = 0) -> Call:
-        """A call about one type. Only a `Classifier`'s types are called errors."""
+        """A call about one type."""
         student, key = self.course.student, "error_type"
-        if not student.output.taxonomy:
+        if not student.speaks_of_errors:
             module.signature, key = prompts.for_any_subject(module.signature), "type_name"
         return self.course.reflect(module, inputs | {key: student.title(name)}, attempt)
 
-    def _unrevised(self, name: str, last: Round) -> Revision:
-        """Having no mistake proves nothing while rows are unjudged, or when no row has the type."""
-        definition = last.definitions[name]
+    def settled(
+        self, name: str, definition: Definition, outcome: Literal["unchanged", "frozen"], *, proven: bool = True
+    ) -> Revision:
+        """A type that keeps its text. One that no row has was never put to the test, so it has not converged."""
         if not any(name in row.labels for row in self.rows):
             return Revision(outcome="untested", definition=definition)
-        return Revision(outcome="unchanged", definition=definition, rouge=1.0, converged=None not in last.predictions)
+        rouge = 1.0 if outcome == "unchanged" else None
+        return Revision(outcome=outcome, definition=definition, rouge=rouge, converged=proven)
 
     def _draft_call(self, name: str) -> Call:
         student, data = self.course.student, self.course.data

@@ -68,6 +68,18 @@ class Student:
         written = {name: text for name, text in texts.items() if text != f"${{{name}}}"}
         return guiding.render_task(guiding.remove_guide(signature.instructions, self.output.name), written)
 
+    @property
+    def speaks_of_errors(self) -> bool:
+        return self.output.taxonomy is not None and not self.part.neutral
+
+    def neutral(self) -> "Student":
+        """The same student, except that a `Classifier` of another subject than math does not call its types errors."""
+        if not self.output.taxonomy or "math" in self.subject.casefold():
+            return self
+        student = replace(self, program=self.copy())
+        student.part.neutral = True
+        return student
+
     def title(self, name: str) -> str:
         return render_type(self.output.taxonomy[name]) if self.output.taxonomy else name
 
@@ -96,7 +108,7 @@ class Student:
         else:
             sections = guiding.render_sections(guide.definitions)
         examples = [guiding.render_example(row.quoted, row.labels) for row in guide.examples]
-        heading = "types" if isinstance(part, Classifier) else self.output.name
+        heading = guiding.TYPES if isinstance(part, Classifier) else self.output.name
         replaced = [*hidden, *guide.demos]
         for predictor in all_predictors(part).values():
             instructions = guiding.add_guide(

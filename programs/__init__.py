@@ -5,6 +5,7 @@ from wellposed.programs.baselines import ChainOfThoughtSolver, PALSolver
 from wellposed.programs.checking.checker import Checker
 from wellposed.programs.checking.corrector import Corrector
 from wellposed.programs.classifier import Classifier
+from wellposed.programs.columns import ColumnClassifier
 from wellposed.programs.declarative import DeclarativeSolver, sympy_tool
 from wellposed.programs.exporting import export, fingerprint, to_json
 from wellposed.programs.loading import from_json, load
@@ -14,6 +15,7 @@ __all__ = [
     "ChainOfThoughtSolver",
     "Checker",
     "Classifier",
+    "ColumnClassifier",
     "Corrector",
     "DeclarativeSolver",
     "PALSolver",

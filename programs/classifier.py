@@ -1,6 +1,7 @@
 """Multi-label classification over any taxonomy."""
 
 import asyncio
+import copy
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Self, get_args
@@ -12,8 +13,9 @@ from wellposed.definitions import Definition
 from wellposed.errors import InputError, ReplyError
 from wellposed.files import StrPath
 from wellposed.lm import Predictor
-from wellposed.programs.base import Program, require_text
-from wellposed.signatures.classifying import Strategy, classifier_signature, render_guide
+from wellposed.programs.base import Messages, Program, require_text
+from wellposed.signatures.classifying import Strategy, classifier_signature, render_guide, without_errors
+from wellposed.signatures.guiding import insert_before_guide
 from wellposed.taxonomy import Taxonomy
 
 
@@ -22,7 +24,11 @@ def _with_guide(
     signature: type[dspy.Signature], instructions: str, taxonomy: Taxonomy, guide: tuple[tuple[str, Definition], ...]
 ) -> Any:
     """Cached, because building a signature class costs more than the rest of a call."""
-    return signature.with_instructions(f"{instructions}\n\n{render_guide(taxonomy, dict(guide))}")
+    return signature.with_instructions(insert_before_guide(instructions, render_guide(taxonomy, dict(guide))))
+
+
+def _renamed(fields: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
+    return {new if name == old else name: value for name, value in fields.items()}
 
 
 class Labeller(Predictor):
@@ -32,18 +38,34 @@ class Labeller(Predictor):
     overwrite them; passed as an input, BootstrapFewShot would copy them into every demo.
     """
 
+    neutral = False
+
     def __init__(self, signature: type[dspy.Signature], taxonomy: Taxonomy, definitions: dict[str, Definition]) -> None:
         super().__init__(signature)
         self.taxonomy = taxonomy
         self.definitions = definitions
 
     def prompt_signature(self) -> Any:
-        return _with_guide(self.signature, self.signature.instructions, self.taxonomy, tuple(self.definitions.items()))
+        signature = without_errors(self.signature) if self.neutral else self.signature
+        return _with_guide(signature, self.signature.instructions, self.taxonomy, tuple(self.definitions.items()))
+
+    def messages(self, **inputs: Any) -> Messages:
+        as_sent = copy.copy(self)
+        as_sent.demos = self._as_sent(self.demos)
+        return Predictor.messages(as_sent, **inputs)
+
+    def _prepare(self, inputs: dict[str, Any]) -> Any:
+        inputs["demos"] = self._as_sent(inputs.get("demos", self.demos))
+        return super()._prepare(inputs)
+
+    def _as_sent(self, demos: list[Any]) -> list[Any]:
+        return [_renamed(demo, "error_types", "types") for demo in demos] if self.neutral else demos
 
     def choices(self) -> dict[str, list[str]]:
-        return {"error_types": self.taxonomy.names}
+        return {"types" if self.neutral else "error_types": self.taxonomy.names}
 
     def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        outputs = _renamed(outputs, "types", "error_types")
         if "error_types" not in outputs:
             return outputs
         try:
@@ -54,12 +76,14 @@ class Labeller(Predictor):
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         return {
             **super().dump_state(json_mode=json_mode),
+            "neutral": self.neutral,
             "taxonomy": self.taxonomy.model_dump(mode="json"),
             "definitions": {name: definition.model_dump(mode="json") for name, definition in self.definitions.items()},
         }
 
     def load_state(self, state: dict[str, Any], *, allow_unsafe_lm_state: bool = False) -> Self:
         values = {
+            "neutral": state.get("neutral", False),
             "taxonomy": Taxonomy.model_validate(state["taxonomy"]),
             "definitions": {name: Definition.model_validate(saved) for name, saved in state["definitions"].items()},
         }
@@ -76,6 +100,7 @@ class Classifier(Program):
             analysis, "solve" a solution, "correct" a solution and then a corrected text.
         binary: Ask one yes-or-no question per type, in place of one question for all.
         definitions: Definitions, with examples or as plain text, that replace the taxonomy's own.
+        neutral: Do not call the types errors in any prompt. The result's field is still `error_types`.
 
     A call that fails, or whose reply cannot be read, raises `ModelError`. An empty list always means "no type applies".
     """
@@ -87,6 +112,7 @@ class Classifier(Program):
         *,
         binary: bool = False,
         definitions: Mapping[str, Definition | str] | None = None,
+        neutral: bool = False,
     ) -> None:
         super().__init__()
         if strategy not in get_args(Strategy):
@@ -102,6 +128,16 @@ class Classifier(Program):
             for group in groups
         ]
         self.define(definitions or {})
+        self.neutral = neutral
+
+    @property
+    def neutral(self) -> bool:
+        return self.labellers[0].neutral
+
+    @neutral.setter
+    def neutral(self, neutral: bool) -> None:
+        for labeller in self.labellers:
+            labeller.neutral = neutral
 
     @property
     def taxonomy(self) -> Taxonomy:
@@ -121,7 +157,7 @@ class Classifier(Program):
             labeller.definitions = {name: given.get(name, old) for name, old in labeller.definitions.items()}
 
     def options(self) -> dict[str, Any]:
-        return {"strategy": self.strategy, "binary": self.binary}
+        return {"strategy": self.strategy, "binary": self.binary} | ({"neutral": True} if self.neutral else {})
 
     def forward(self, question: str) -> dspy.Prediction:
         require_text(question)

@@ -9,8 +9,9 @@ from pydantic_core import to_jsonable_python
 
 from wellposed.files import StrPath, write_text
 from wellposed.lm import Predictor
-from wellposed.programs.base import Program, all_predictors, find_modules
+from wellposed.programs.base import Messages, Program, all_predictors, find_modules
 from wellposed.programs.classifier import Classifier
+from wellposed.programs.columns import ColumnClassifier
 from wellposed.programs.schema import (
     CUSTOM,
     FORMAT_VERSION,
@@ -34,22 +35,38 @@ def export(program: dspy.Module, path: StrPath) -> None:
 
 def to_json(program: dspy.Module) -> str:
     """The text that `export` writes."""
-    return dump_versioned(_describe(program), FORMAT_VERSION)
+    return dump_versioned(_describe(program, template(program)), FORMAT_VERSION)
 
 
 def fingerprint(program: dspy.Module) -> str:
     """A hash that changes whenever the program's prompts do."""
-    state = _describe(program).model_dump(mode="json", exclude={"provenance"})
+    state = _describe(program, template(program) if _is_ours(program) else None).model_dump(
+        mode="json", exclude={"provenance"}
+    )
     return hashlib.sha256(json.dumps([type(program).__qualname__, state]).encode()).hexdigest()
+
+
+def template(program: dspy.Module) -> Messages | None:
+    """The prompt with `{{name}}` for each input, if the program is known to be exactly one call with text inputs."""
+    if type(program) not in (ColumnClassifier, Predictor, dspy.Predict, dspy.ChainOfThought):
+        return program.only_prompt(PLACEHOLDER) if _is_ours(program) else None
+    (original,) = all_predictors(program).values()
+    inputs = original.signature.input_fields
+    if any(dspy.Type.extract_custom_type_from_annotation(field.annotation) for field in inputs.values()):
+        return None
+    if any(field.annotation is dspy.History for field in inputs.values()):
+        return None
+    predictor = Predictor(original.signature)
+    predictor.demos, predictor.lm, predictor.adapter = original.demos, original.lm, getattr(original, "adapter", None)
+    return predictor.messages(**{name: f"{{{{{name}}}}}" for name in inputs})
 
 
 def _is_ours(module: dspy.Module) -> bool:
     return Program.kinds.get(type(module).__name__) is type(module)
 
 
-def _describe(program: dspy.Module) -> ProgramFile:
+def _describe(program: dspy.Module, messages: Messages | None) -> ProgramFile:
     predictors = {name: _predictor_state(predictor) for name, predictor in all_predictors(program).items()}
-    messages = program.only_prompt(PLACEHOLDER) if _is_ours(program) else None
     return ProgramFile.model_validate({**dict(_recipe(program)), "predictors": predictors, "messages": messages})
 
 

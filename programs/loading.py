@@ -10,10 +10,10 @@ from wellposed.files import StrPath
 from wellposed.lm import Predictor
 from wellposed.programs.base import Program, all_predictors, find_modules
 from wellposed.programs.classifier import Classifier
+from wellposed.programs.exporting import template
 from wellposed.programs.schema import (
     CUSTOM,
     FORMAT_VERSION,
-    PLACEHOLDER,
     SAMPLING_OPTIONS,
     PredictorState,
     ProgramFile,
@@ -40,7 +40,7 @@ def from_json(text: str, *, into: dspy.Module | None = None, name: str = "the pr
         _restore_predictors(program, saved.predictors)
     except InputError as error:
         raise ProgramFileError(f"{name}: {error}") from None
-    if saved.messages and into is None and program.only_prompt(PLACEHOLDER) != [dict(m) for m in saved.messages]:
+    if saved.messages and into is None and template(program) != [dict(m) for m in saved.messages]:
         logger.warning("%s: `messages` is out of step with the rest, which is what runs. Export it again.", name)
     return program
 
@@ -88,6 +88,7 @@ def _fill(module: dspy.Module, saved: Recipe) -> dspy.Module:
         for labeller in classifier.labellers:
             labeller.taxonomy = recipe.taxonomy
         classifier.define(definitions)
+        classifier.neutral = bool(recipe.options.get("neutral"))
         classifier.provenance = dict(recipe.provenance)
     module.provenance = dict(saved.provenance)
     return module

@@ -11,6 +11,9 @@ from pydantic import BaseModel
 from wellposed.definitions import Definition
 from wellposed.signatures.classifying import one_line, render_definition
 
+TYPES = "types"
+"""What a guide for a `Classifier` is called."""
+
 UNAIDED = "unaided"
 GUIDED = "with an earlier guide"
 
@@ -98,6 +101,12 @@ def _ends(field: str) -> tuple[str, str]:
 def remove_guide(instructions: str, field: str) -> str:
     start, end = map(re.escape, _ends(field))
     return re.sub(rf"\n*^{start}$.*?^{end}$", "", instructions, flags=re.DOTALL | re.MULTILINE)
+
+
+def insert_before_guide(instructions: str, text: str) -> str:
+    """A `Classifier`'s definitions come after its task, and before any advice and examples."""
+    task, *guide = instructions.partition(f"\n\n{_ends(TYPES)[0]}\n")
+    return "".join([task, "\n\n", text, *guide])
 
 
 def add_guide(instructions: str, field: str, advice: str, sections: str, examples: Iterable[str]) -> str:

@@ -1,12 +1,16 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import threading
 
+import desk_script
+import dspy
 import pytest
+from desk_script import ROWS as DESK_ROWS
 from scripted import Fault, xml
-from ticket_script import DEMOS, ROWS, answer, unless
+from ticket_script import DEMOS, ROWS, TAXONOMY, answer, unless
 
 import wellposed
 from wellposed.cli import main
@@ -73,3 +77,52 @@ def test_the_same_command_resumes_after_a_stop(command, server, tmp_path, stop):
     assert main(command) == 0
     assert len(server.requests) == 2 * whole + 1  # the call in flight was never answered
     assert (tmp_path / "program.json").read_bytes() == (tmp_path / "unbroken.json").read_bytes()
+
+
+@pytest.fixture
+def table(server, tmp_path, monkeypatch):
+    """A command for a table with columns of its own, in two files."""
+    monkeypatch.chdir(tmp_path)
+    server.reply = lambda messages: desk_script.answer(messages, lambda queue: {"labels_": queue})
+    rows = [f"{'' if number == 3 else row.subject},{row.body},{row.queue}" for number, row in enumerate(DESK_ROWS)]
+    (tmp_path / "a.csv").write_text("\n".join(["Subject line,Body,labels", *rows[:3]]))
+    (tmp_path / "b.csv").write_text("\n".join(["Subject line,Body,labels", *rows[3:]]))
+    model = f"--lm scripted --api-base {server.url} --no-cache".split()
+    return ["compile", "a.csv", "b.csv", "--input", "Subject line", "--input", "body", *model]
+
+
+def test_any_table_compiles_from_several_files_inputs_and_one_label_a_row(table, server, tmp_path, capsys):
+    assert main([*table, "--label", "labels", "--preset", "auto", "--report", "r.html"]) == 0
+    assert "pasted labels" in capsys.readouterr().err
+    program = wellposed.load("program.json")
+    assert program.labels == ["money", "none", "tech"]
+    with dspy.context(lm=wellposed.connect("scripted", api_base=server.url, cache=False)):
+        assert program(Subject_line="{{Subject_line}}", body="{{body}} freeze").labels_ == "tech"
+    template = json.loads((tmp_path / "program.json").read_bytes())["messages"]
+    assert json.dumps(server.requests[-1]["messages"]).replace("}} freeze", "}}") == json.dumps(template)
+    assert main([*table[:3], *table[7:], "--program", "program.json", "-o", "again.json", "--dry-run"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "row", "message"),
+    [
+        ([], "", "--label or --labels"),
+        (["--label", "team"], "", "no column is named 'team'"),
+        (["--label", "labels"], "Hi,hello,", "a.csv, row 5: 'labels' is empty; .* use --labels"),
+        (["--label", "labels"], "Hi,hello,\"['tech', 'money']\"", "holds 2 labels"),
+        (["--labels", "labels", "--prompt-tokens", "500"], "Hi,hello,tech; money", "goes with --preset auto"),
+    ],
+)
+def test_a_table_that_does_not_fit_its_flags_is_refused(table, server, tmp_path, capsys, flags, row, message):
+    (tmp_path / "a.csv").write_text(f"{(tmp_path / 'a.csv').read_text()}\n{row}")
+    assert main([*table, *flags]) == 2
+    assert re.search(message, capsys.readouterr().err)
+    assert not server.requests
+
+
+def test_a_type_that_no_row_has_keeps_its_definition(command, tmp_path):
+    extra = wellposed.ErrorType(name="Praise", definition="keywords: thanks")
+    taxonomy = TAXONOMY.model_copy(update={"types": (*TAXONOMY.types, extra)})
+    (tmp_path / "types.json").write_text(taxonomy.model_dump_json())
+    assert main([*command, "--taxonomy", "types.json", "--max-rounds", "1"]) == 0
+    assert wellposed.load("program.json").definitions["Praise"].text == "keywords: thanks"

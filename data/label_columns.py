@@ -1,0 +1,74 @@
+"""Labelled rows of any table: some columns of input, and one that holds a label or a list of them."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from wellposed.data.bank import open_bank
+from wellposed.data.problems import labelled_rows
+from wellposed.data.readers.columns import fold, no_question_column
+from wellposed.data.readers.sources import Source
+from wellposed.errors import InputError
+
+_SEPARATORS = re.compile(r"[;,、；，|\n]")
+
+Record = tuple[str, dict[str, Any]]
+"""A row's place, and its cells by column."""
+
+
+def read_labelled(
+    sources: Iterable[Source], inputs: Sequence[str], label: str, *, multiple: bool, **reading: Any
+) -> list[Record]:
+    """Rows whose inputs are text, and whose label is a name or, if `multiple`, a list of names.
+
+    Unlike an error type, any word is a label here, "none" and "sound" included.
+    """
+    records = []
+    for source in sources:
+        for place, cells in _records(source, [*inputs, label], reading):
+            texts = {name: _text(cells[name]) for name in inputs}
+            if not any(texts.values()):
+                raise InputError(f"{place}: every input ({', '.join(inputs)}) is empty")
+            names = _names(cells[label], split=multiple)
+            if not multiple and len(names) != 1:
+                held = f"holds {len(names)} labels" if names else "is empty"
+                raise InputError(f"{place}: {label!r} {held}; if a row may have none or several, use --labels")
+            records.append((place, texts | {label: names if multiple else names[0]}))
+    return records
+
+
+def label_names(records: Iterable[Record], label: str) -> list[str]:
+    """The labels in use, in alphabetical order. Of spellings that differ in case, the first is the name."""
+    names: dict[str, str] = {}
+    for _, cells in records:
+        for name in [cells[label]] if isinstance(cells[label], str) else cells[label]:
+            names.setdefault(name.casefold(), name)
+    return [names[key] for key in sorted(names)]
+
+
+def _records(source: Source, columns: Sequence[str], reading: dict[str, Any]) -> Iterator[Record]:
+    first, *others = columns
+    bank = open_bank(source, column=first, **reading)
+    spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
+    found = {name: spellings.get(name) or spellings.get(fold(name)) for name in others}
+    if missing := [name for name in others if found[name] is None]:
+        raise no_question_column(bank.name, bank.columns, missing[0])
+    for row in labelled_rows(bank, questions_needed=False):
+        cells = {bank.roles.get("id"): row.id, **row.extra}
+        yield row.place, {first: row.question} | {name: cells.get(found[name]) for name in others}
+
+
+def _text(value: Any) -> str:
+    whole = isinstance(value, float) and value.is_integer()  # as spreadsheets and pandas store whole numbers
+    return "" if value is None else str(int(value) if whole else value).strip()
+
+
+def _names(cell: Any, *, split: bool) -> list[str]:
+    if isinstance(cell, str) and re.fullmatch(r"""\s*\[\s*(["'].*["'])?\s*\]\s*""", cell):  # a list, printed
+        try:
+            cell = ast.literal_eval(cell.strip())
+        except (SyntaxError, ValueError):
+            split = True
+    parts = cell if isinstance(cell, list) else _SEPARATORS.split(_text(cell)) if split else [cell]
+    return [text for part in parts if (text := _text(part))]
