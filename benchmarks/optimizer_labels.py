@@ -125,13 +125,15 @@ def table(tasks: list[Task], methods: list[str], folder: Path) -> str:
             program = stored_program(task, stems[method])
             size = fmean(estimate(None, program.messages(**row.inputs()), 0).prompt_tokens for row in task.test)
             counts = [cost["calls"], cost["tokens"], round(size), len(task.test) - len(stored_answers(stems[method]))]
-            lines.append([task.name, method, f"{f1[0]:.3f}", _lead(found, method), *(f"{n:,}" for n in counts)])
+            lines.append([task.name, method, f"{f1[0]:.3f}", lead_text(found, method), *(f"{n:,}" for n in counts)])
     means = {method: np.mean(f1s, axis=0) for method, f1s in scores.items() if len(f1s) == len(tasks) > 1}
-    lines += [["mean", method, f"{f1[0]:.3f}", _lead(means, method), "", "", "", ""] for method, f1 in means.items()]
+    lines += [
+        ["mean", method, f"{f1[0]:.3f}", lead_text(means, method), "", "", "", ""] for method, f1 in means.items()
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _lead(scores: dict[str, np.ndarray], method: str) -> str:
+def lead_text(scores: dict[str, np.ndarray], method: str) -> str:
     if method == "auto" or "auto" not in scores:
         return ""
     lead = scores["auto"] - scores[method]
