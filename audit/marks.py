@@ -14,6 +14,8 @@ Pieces = list[tuple[Mark, str]]
 
 def mark_problem(question: str, findings: Iterable[Finding], worth_a_look: Iterable[Finding] = ()) -> Pieces:
     """Cut a problem into pieces that join to it, marking the first place where each quote occurs."""
+    if not (findings or worth_a_look):
+        return [("kept", question)] if question else []
     marks: list[Mark] = ["kept"] * len(question)
     layers: list[tuple[Mark, Iterable[Finding]]] = [("doubtful", worth_a_look), ("flawed", findings)]
     for mark, layer in layers:

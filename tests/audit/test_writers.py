@@ -2,10 +2,12 @@
 
 import csv
 import json
+import re
 
 import pytest
 from bank_script import DISCOUNT, MELONS, MELONS_FIXED, ROPE, boxes, many, read_rows
 from openpyxl import load_workbook
+from pages import flagged, made_up, sound
 
 from wellposed import audit
 from wellposed.audit import writers
@@ -37,6 +39,16 @@ def test_an_output_reads_back_as_a_labelled_bank(tmp_path, suffix):
     assert [row.question for row in rows] == questions
     assert [row.error_types for row in rows] == [["INTPN"], [], ["Informal"]]
     assert [row.extra["grade"] for row in rows] == ["4b"] * 3
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".json", ".csv", ".tsv", ".xlsx"])
+def test_every_format_has_the_risk_the_keys_status_and_each_severity(tmp_path, suffix):
+    rows = [("A?", flagged("INTPN", "Unit", risk=0.75, key_status="disagrees"), "5"), ("B?", sound(), "6")]
+    made_up([*rows, ("C?", sound(risk=0.5))]).write(path := tmp_path / f"out{suffix}")
+    read = [row.extra for row in open_bank(path)]
+    assert [float(row["risk"]) if row["risk"] else None for row in read] == [0.75, None, 0.5]
+    assert [row["key_status"] for row in read] == ["disagrees", "unchecked", "absent"]
+    assert re.findall("unsound|style", str(read[0]["findings"])) == ["unsound", "style"]
 
 
 def test_json_lines_keep_chinese_readable_and_each_row_on_one_line(tmp_path):

@@ -3,7 +3,11 @@
 const MARK_TAGS = { flawed: "mark", doubtful: "mark", removed: "del", added: "ins", invented: "ins" };
 
 function marked(pieces) {
-  return h("p.text", { dir: "auto" }, pieces.map(([mark, text]) => (MARK_TAGS[mark] ? h(`${MARK_TAGS[mark]}.${mark}`, text) : text)));
+  return h(
+    "p.text",
+    { dir: "auto" },
+    pieces.map(([mark, text]) => (MARK_TAGS[mark] ? h(`${MARK_TAGS[mark]}.${mark}`, text) : text)),
+  );
 }
 
 function folded(title, ...content) {
@@ -16,14 +20,21 @@ function evidenceBox({ kind, summary: text = [], witnesses = [], work, unreliabl
   return h(
     "div.evidence",
     h("p", h("b", say(unreliable ? "unreliable" : "evidence")), sentence(text)),
-    witnesses.length && h("table.witnesses", witnesses.map((way) => h("tr", h("td", named(way.label)), h("th", way.value)))),
+    witnesses.length &&
+      h(
+        "table.witnesses",
+        witnesses.map((way) => h("tr", h("td", named(way.label)), h("th", way.value))),
+      ),
     (work || worked.length) && folded(say("equations"), work && equations(work), worked),
   );
 }
 
 function findingBox({ type, severity, reason, evidence }, doubt) {
   const provable = kinds.get(type)?.evidence ?? [];
-  const unproved = !evidence && provable.length && (provable.includes("readings") ? "no_readings" : severity === "unsound" && "no_proof");
+  const unproved =
+    !evidence &&
+    provable.length &&
+    (provable.includes("readings") ? "no_readings" : severity === "unsound" && "no_proof");
   return h(
     `section.finding.${doubt ? "look" : severity}`,
     h("p", h("b", doubt && `${say("look")} · `, titleOf(type)), h("span.severity", say(`is_${severity}`)), reason),
@@ -74,7 +85,16 @@ function cardContent(row, chooser = () => null) {
     row.looks.map((finding) => findingBox(finding, true)),
     row.fixes.map((fix, number) => fixBox(fix, chooser(number))),
     row.caveats?.map((caveat) => h("p.caveat", caveat)),
-    row.work && folded(say("steps"), equations(row.work), row.steps?.map((step) => h("p.step", sentence(step)))),
-    row.extra && h("p.extra", row.extra.map(([name, text]) => h("span", `${name}: ${text}`))),
+    row.work &&
+      folded(
+        say("steps"),
+        equations(row.work),
+        row.steps?.map((step) => h("p.step", sentence(step))),
+      ),
+    row.extra &&
+      h(
+        "p.extra",
+        row.extra.map(([name, text]) => h("span", `${name}: ${text}`)),
+      ),
   ];
 }

@@ -29,7 +29,10 @@ function chooseFix(row, number) {
   const fix = row.fixes[number];
   if (!fix?.diff) return;
   const taken = decisions.get(row)?.correction === rewriteOf(fix);
-  decide(row, { correction: taken ? "" : rewriteOf(fix), types: chosenTypes(row).length ? chosenTypes(row) : row.types });
+  decide(row, {
+    correction: taken ? "" : rewriteOf(fix),
+    types: chosenTypes(row).length ? chosenTypes(row) : row.types,
+  });
 }
 
 function clear(row) {
@@ -52,7 +55,11 @@ function openEditor(row, title, fields, save) {
     else return;
     event.preventDefault();
   };
-  const actions = h("div.actions", button(say("done"), "Enter", undefined, { type: "submit", class: "primary" }), button(say("cancel"), "Esc", cancel));
+  const actions = h(
+    "div.actions",
+    button(say("done"), "Enter", undefined, { type: "submit", class: "primary" }),
+    button(say("cancel"), "Esc", cancel),
+  );
   const form = build(h("form.editor", { onsubmit, onkeydown }, h("fieldset", h("legend", title), fields), actions));
   cardOf(row).querySelector(".controls").replaceChildren(form);
   form.querySelector("input, textarea, button").focus({ preventScroll: true });
@@ -65,7 +72,13 @@ function editTypes(row) {
   const offered = summary.types.filter(({ name }) => row.key || name !== summary.wrong_key);
   const boxes = offered.map(({ name, definition }, at) => {
     const key = at < 10 ? String((at + 1) % 10) : undefined;
-    const box = h("input", { type: "checkbox", name: "type", value: name, checked: ticked.includes(name) ? "" : undefined, "aria-keyshortcuts": key });
+    const box = h("input", {
+      type: "checkbox",
+      name: "type",
+      value: name,
+      checked: ticked.includes(name) ? "" : undefined,
+      "aria-keyshortcuts": key,
+    });
     return h("label", { title: definition }, box, titleOf(name), key && h("kbd", key));
   });
   openEditor(row, say("which_types"), h("div.choices", boxes), (form) => decide(row, { types: form.getAll("type") }));
@@ -75,15 +88,25 @@ function editFix(row) {
   const proposed = row.fixes.find((fix) => fix.verified) ?? row.fixes.find((fix) => fix.diff);
   const start = decisions.get(row)?.correction ?? (proposed?.diff ? rewriteOf(proposed) : questionOf(row));
   const lines = (text) => text.replace(/\r\n?/g, "\n").trim(); // as a textarea gives them
-  openEditor(row, say("how_to_read"), h("textarea", { name: "text", rows: 3, dir: "auto", "aria-label": say("how_to_read") }, start), (form) => {
-    const text = lines(form.get("text"));
-    decide(row, { correction: text === lines(questionOf(row)) ? "" : text });
-  });
+  openEditor(
+    row,
+    say("how_to_read"),
+    h("textarea", { name: "text", rows: 3, dir: "auto", "aria-label": say("how_to_read") }, start),
+    (form) => {
+      const text = lines(form.get("text"));
+      decide(row, { correction: text === lines(questionOf(row)) ? "" : text });
+    },
+  );
 }
 
 function editKey(row) {
   const taken = row.fixes.find((fix) => fix.diff && rewriteOf(fix) === decisions.get(row)?.correction);
-  const start = decisions.get(row)?.new_answer ?? taken?.exact ?? (row.key_status === "agrees" ? row.key : row.exact) ?? row.key ?? "";
+  const start =
+    decisions.get(row)?.new_answer ??
+    taken?.exact ??
+    (row.key_status === "agrees" ? row.key : row.exact) ??
+    row.key ??
+    "";
   const field = h("input", { name: "key", value: start, autocomplete: "off", "aria-label": say("which_key") });
   const form = openEditor(row, say("which_key"), field, (filled) => {
     const key = filled.get("key").trim();
@@ -110,7 +133,13 @@ function decisionBox(row) {
   const proposed = row.fixes.some((fix) => fix.diff && rewriteOf(fix) === correction);
   return h(
     "div.decision",
-    h("p", h("b", say("decision")), types || say("sound"), proposed && ` · ${say("fix_taken")}`, key && ` · ${say("new_key", { key })}`),
+    h(
+      "p",
+      h("b", say("decision")),
+      types || say("sound"),
+      proposed && ` · ${say("fix_taken")}`,
+      key && ` · ${say("new_key", { key })}`,
+    ),
     correction && !proposed && h("p.text", { dir: "auto" }, h("b", say("own_fix")), correction),
   );
 }

@@ -38,7 +38,9 @@ function remember(row, decision) {
 function apply(changes) {
   for (const [row, decision] of changes) {
     remember(row, decision);
-    withStorage((store) => (decision ? store.setItem(STORE + row.place, JSON.stringify(decision)) : store.removeItem(STORE + row.place)));
+    withStorage((store) =>
+      decision ? store.setItem(STORE + row.place, JSON.stringify(decision)) : store.removeItem(STORE + row.place),
+    );
   }
   unsaved = true;
   redraw(changes.map(([row]) => row));

@@ -34,7 +34,13 @@ const REVIEW_KEYS = [
 const KEYS = canReview ? [...REVIEW_KEYS, ...READING_KEYS] : READING_KEYS;
 
 function drawKeys() {
-  fill("keys", KEYS.flatMap(([keys, meaning]) => [h("dt", h("kbd", keys.length > 1 ? `${keys[0]}–${keys.at(-1)}` : keys)), h("dd", say(meaning))]));
+  fill(
+    "keys",
+    KEYS.flatMap(([keys, meaning]) => [
+      h("dt", h("kbd", keys.length > 1 ? `${keys[0]}–${keys.at(-1)}` : keys)),
+      h("dd", say(meaning)),
+    ]),
+  );
 }
 
 function onKey(event) {

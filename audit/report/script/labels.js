@@ -2,7 +2,10 @@
 
 function saveLabels() {
   if (!decisions.size) return announce(say("nothing_to_save"));
-  const content = { ...summary.label_file, rows: rows.filter((row) => decisions.has(row)).map((row) => decisions.get(row)) };
+  const content = {
+    ...summary.label_file,
+    rows: rows.filter((row) => decisions.has(row)).map((row) => decisions.get(row)),
+  };
   const name = `${content.bank.replace(/\.\w+$/, "").replace(/[^\p{L}\p{N}_-]+/gu, "_")}.labels.json`;
   const address = URL.createObjectURL(new Blob([JSON.stringify(content, null, 2), "\n"], { type: "application/json" }));
   build(h("a", { href: address, download: name })).click();

@@ -3,7 +3,10 @@
 fill("about", say("about", summary));
 if (summary.smoke_test) notify(say("smoke_test"));
 if (rows.length < summary.total) notify(say("partial", { listed: rows.length, total: summary.total }));
-fill("order", Object.keys(ORDERS).map((name) => h("option", { value: name }, say(`order_${name}`))));
+fill(
+  "order",
+  Object.keys(ORDERS).map((name) => h("option", { value: name }, say(`order_${name}`))),
+);
 drawCounts();
 drawKeys();
 
@@ -23,7 +26,9 @@ byId("label-file").onchange = async ({ target }) => {
   if (target.files.length) await loadLabels(target.files[0]);
   target.value = ""; // so that the same file can be chosen again
 };
-byId("list").addEventListener("focusin", (event) => makeCurrent(rows[event.target.closest("article").id.slice("row-".length)]));
+byId("list").addEventListener("focusin", (event) =>
+  makeCurrent(rows[event.target.closest("article").id.slice("row-".length)]),
+);
 
 for (const pager of document.querySelectorAll("[data-turn]")) {
   const turn = Number(pager.dataset.turn);
@@ -36,5 +41,6 @@ for (const pager of document.querySelectorAll("[data-turn]")) {
 
 // The browser scrolls whatever gets the focus clear of the two bars, once it knows their heights.
 new ResizeObserver(() => {
-  for (const id of ["tools", "review"]) document.documentElement.style.setProperty(`--${id}`, `${byId(id).offsetHeight}px`);
+  for (const id of ["tools", "review"])
+    document.documentElement.style.setProperty(`--${id}`, `${byId(id).offsetHeight}px`);
 }).observe(document.body);

@@ -10,7 +10,8 @@ function mathPart(part) {
 
 // Each part of the top row is its own <math>, so that a long equation can wrap.
 function math(part) {
-  const loose = (each) => Array.isArray(each) && each[0] === "mrow" && !/^[(|⌊⌈−]$/.test(each[1]) && !/^[%!]$/.test(each.at(-1));
+  const loose = (each) =>
+    Array.isArray(each) && each[0] === "mrow" && !/^[(|⌊⌈−]$/.test(each[1]) && !/^[%!]$/.test(each.at(-1));
   const pieces = (each) => (loose(each) ? each.slice(1).flatMap(pieces) : [each]);
   return pieces(part).map((piece) => h("math", { displaystyle: true }, mathPart(piece)));
 }
@@ -24,7 +25,9 @@ function equations({ lines, goals, unread }) {
   const meaning = ([name, words]) => h("p", math(name), h("span", words));
   return h(
     "div.work",
-    lines.map(([equation, names]) => h("div.line", h("p.equation", math(equation)), h("div.meanings", names.map(meaning)))),
+    lines.map(([equation, names]) =>
+      h("div.line", h("p.equation", math(equation)), h("div.meanings", names.map(meaning))),
+    ),
     h("p.hint", goals.length ? say("goal", { goals: goals.join(", ") }) : say("no_goal")),
   );
 }

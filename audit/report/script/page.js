@@ -2,7 +2,10 @@
 
 const byId = (id) => document.getElementById(id);
 const summary = JSON.parse(byId("summary").textContent);
-const rows = byId("rows").textContent.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+const rows = byId("rows")
+  .textContent.split("\n")
+  .filter(Boolean)
+  .map((line) => JSON.parse(line));
 rows.forEach((row, place) => {
   row.place = place;
   for (const list of ["text", "types", "findings", "looks", "fixes"]) row[list] ??= [];
@@ -19,7 +22,9 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 // A wording may have a form for one, under `key_one`.
 function say(key, values = {}) {
   const wording = (values.count === 1 && summary.words[`${key}_one`]) || summary.words[key];
-  return wording.replace(/\{(\w+)\}/g, (_, name) => (typeof values[name] === "number" ? numbers.format(values[name]) : values[name]));
+  return wording.replace(/\{(\w+)\}/g, (_, name) =>
+    typeof values[name] === "number" ? numbers.format(values[name]) : values[name],
+  );
 }
 
 // A sketch of an element: `h("p.quiet", {lang: "zh"}, "text", ...)`. A search reads sketches without building them.
@@ -53,7 +58,12 @@ function textOf(sketch) {
 }
 
 function button(label, key, onclick, properties = {}) {
-  return h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...properties }, label, key && h("kbd", { "aria-hidden": true }, key));
+  return h(
+    "button",
+    { type: "button", "aria-keyshortcuts": key, onclick, ...properties },
+    label,
+    key && h("kbd", { "aria-hidden": true }, key),
+  );
 }
 
 // A notice stays at the top of the page. An announcement shows for a moment beside the review's buttons.

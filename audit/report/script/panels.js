@@ -2,26 +2,43 @@
 
 function filterButton(selector, label, count, changes, properties) {
   const onclick = () => go(changes);
-  return h(selector, { type: "button", onclick, disabled: count ? undefined : "", ...properties }, h("span.label", label), h("span.count", numbers.format(count)));
+  return h(
+    selector,
+    { type: "button", onclick, disabled: count ? undefined : "", ...properties },
+    h("span.label", label),
+    h("span.count", numbers.format(count)),
+  );
 }
 
 // An indented count is a part of the one above it.
 function drawCounts() {
   const counts = { all: summary.total, unsound: 0, style: 0, reviewed: 0, ...summary.counts };
   const parts = { flagged: ["unsound", "style"], sound: ["look"] };
-  const choice = (show, place) => filterButton(`button.${show}.${place}`, say(show), counts[show], { show, type: "" }, { "data-status": show });
-  const statuses = ["all", "flagged", "sound", "unjudged"].flatMap((show) => [choice(show, ""), ...((canReview && parts[show]) || []).map((part) => choice(part, "part"))]);
+  const choice = (show, place) =>
+    filterButton(`button.${show}.${place}`, say(show), counts[show], { show, type: "" }, { "data-status": show });
+  const statuses = ["all", "flagged", "sound", "unjudged"].flatMap((show) => [
+    choice(show, ""),
+    ...((canReview && parts[show]) || []).map((part) => choice(part, "part")),
+  ]);
   fill("statuses", statuses, h("hr"), summary.keys && choice("unchecked", ""), canReview && choice("reviewed", ""));
 
   const types = [...summary.types].sort((a, b) => b.count - a.count);
   const label = ({ name, title }) => [title || name, title && h("small", name)];
-  fill("types", types.map((kind) => filterButton("button", label(kind), kind.count, { show: "all", type: kind.name }, { "data-type": kind.name })));
+  fill(
+    "types",
+    types.map((kind) =>
+      filterButton("button", label(kind), kind.count, { show: "all", type: kind.name }, { "data-type": kind.name }),
+    ),
+  );
   byId("types").previousElementSibling.hidden = !types.length;
   byId("parts").hidden = !(counts.unsound + counts.style + counts.look);
   byId("overlap").hidden = !rows.some((row) => row.types.length > 1);
 
   const shares = ["flagged", "unjudged", "sound"].filter((status) => counts[status]);
-  fill("share", shares.map((status) => h(`span.${status}`)));
+  fill(
+    "share",
+    shares.map((status) => h(`span.${status}`)),
+  );
   shares.forEach((status, at) => (byId("share").children[at].style.flexGrow = counts[status]));
 }
 
@@ -36,11 +53,19 @@ function drawProgress() {
   const flags = [...decisions].filter(([row]) => row.status === "flagged");
   const upheld = flags.filter(([, decision]) => typesOf(decision).length).length;
   const total = rows.filter(FILTERS.flagged).length;
-  Object.assign(byId("progress"), total ? { max: total, value: flags.length } : { max: rows.length, value: decisions.size });
+  Object.assign(
+    byId("progress"),
+    total ? { max: total, value: flags.length } : { max: rows.length, value: decisions.size },
+  );
   const others = decisions.size - flags.length;
-  const progress = total ? [say("flags_reviewed", { done: flags.length, count: total }), others && say("others_reviewed", { count: others })] : [say("rows_reviewed", { done: others, count: rows.length })];
+  const progress = total
+    ? [say("flags_reviewed", { done: flags.length, count: total }), others && say("others_reviewed", { count: others })]
+    : [say("rows_reviewed", { done: others, count: rows.length })];
   fill("reviewed", progress);
-  fill("precision", flags.length && say("precision", { share: percent(upheld / flags.length), upheld, count: flags.length }));
+  fill(
+    "precision",
+    flags.length && say("precision", { share: percent(upheld / flags.length), upheld, count: flags.length }),
+  );
   const filter = document.querySelector("[data-status=reviewed]");
   filter.disabled = !decisions.size;
   filter.lastChild.textContent = numbers.format(decisions.size);

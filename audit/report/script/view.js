@@ -23,7 +23,12 @@ const pageRows = () => matches.slice((view.page - 1) * PAGE, view.page * PAGE);
 const pageCount = () => Math.max(1, Math.ceil(matches.length / PAGE));
 
 function fold(text) {
-  return text.replace(/[‘’‛ʼ′`´]/g, "'").replace(/[“”„]/g, '"').replace(/[−–—]/g, "-").normalize("NFKC").toLowerCase();
+  return text
+    .replace(/[‘’‛ʼ′`´]/g, "'")
+    .replace(/[“”„]/g, '"')
+    .replace(/[−–—]/g, "-")
+    .normalize("NFKC")
+    .toLowerCase();
 }
 
 function searchable(row) {
@@ -40,7 +45,11 @@ function findMatches() {
   const outside = terms.length ? found.length - matches.length : 0;
   const definition = kinds.get(view.type)?.definition;
   const widen = button(say("show_all"), undefined, () => (go({ show: "all", type: "" }), byId("search").focus()));
-  fill("scope", definition && h("p", { id: "definition" }, definition), outside && h("p", { id: "outside" }, say("outside", { count: outside }), " ", widen));
+  fill(
+    "scope",
+    definition && h("p", { id: "definition" }, definition),
+    outside && h("p", { id: "outside" }, say("outside", { count: outside }), " ", widen),
+  );
 }
 
 function drawCard(row) {
@@ -59,10 +68,12 @@ function drawList() {
   const first = (view.page - 1) * PAGE + 1;
   if (!shown.includes(current)) current = shown[0] ?? null;
   fill("list", shown.length ? shown.map(drawCard) : h("p.nothing", say("nothing")));
-  for (const id of ["shown", "shown-below"]) fill(id, shown.length && say("shown", { first, last: first + shown.length - 1, count: matches.length }));
+  for (const id of ["shown", "shown-below"])
+    fill(id, shown.length && say("shown", { first, last: first + shown.length - 1, count: matches.length }));
   byId("end").hidden = pageCount() === 1;
   // A disabled button would drop the focus.
-  for (const pager of document.querySelectorAll("[data-turn]")) pager.setAttribute("aria-disabled", !canTurn(Number(pager.dataset.turn)));
+  for (const pager of document.querySelectorAll("[data-turn]"))
+    pager.setAttribute("aria-disabled", !canTurn(Number(pager.dataset.turn)));
   if (byId("search").value !== view.q) byId("search").value = view.q;
   byId("order").value = view.order;
   drawFilters();
@@ -139,7 +150,9 @@ function redraw(changed) {
   for (const row of changed.filter(cardOf)) {
     const [old, card] = [cardOf(row), build(drawCard(row))];
     const hadFocus = old.contains(document.activeElement);
-    old.querySelectorAll("details").forEach((details, at) => (card.querySelectorAll("details")[at].open = details.open));
+    old
+      .querySelectorAll("details")
+      .forEach((details, at) => (card.querySelectorAll("details")[at].open = details.open));
     old.replaceWith(card);
     if (hadFocus) card.focus({ preventScroll: true });
   }
