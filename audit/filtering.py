@@ -1,9 +1,10 @@
 """Sorting a training set into the rows to keep and the rows to drop, each written in the set's own format."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import dspy
 
@@ -19,6 +20,8 @@ from wellposed.findings import Finding
 from wellposed.programs import Checker, Classifier
 from wellposed.programs.choosing import with_settings
 from wellposed.runs import check_outputs
+
+logger = logging.getLogger(__name__)
 
 REPEAT, OVERLAP, UNCONFIRMED_KEY = "Repeat", "Overlap", "UnconfirmedKey"
 """The types of the rows that a filter drops by its own rules."""
@@ -86,7 +89,10 @@ class Filter(Audit):
             raise InputError(f"{self._bank.name}: no row has a key to require; name its column with --answer-column")
         for test in tests:
             test.validate()
+            logger.warning(f"Against {test.summary}.")
         self._repeats = dict(find_repeats(self._bank, tests))
+        if self._repeats:
+            logger.warning(f"Repeats, which are dropped with no call: {len(self._repeats):,}")
 
     def run(self) -> Filtered:
         """Judge what is left, and write the kept rows, the dropped rows and the outputs."""
@@ -94,8 +100,8 @@ class Filter(Audit):
         assert isinstance(results, Filtered)
         return results
 
-    def _new_results(self) -> Filtered:
-        results = self._results_of(Filtered)
+    def _new_results(self, *args: Any, **facts: Any) -> Filtered:
+        results = Filtered(*args, **facts)
         results.require_key = self._require_key
         return results
 

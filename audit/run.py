@@ -82,6 +82,7 @@ class Audit:
         self._bank = open_bank(source)
         self._inputs = [self._bank.path] if self._bank.path else []
         self._outputs = _paths(output)
+        self._claimed = self._outputs  # all that the run writes; its journal is kept beside them
         for path in self._outputs:
             writers.check_output(path, self._inputs)
         self._bank.validate()
@@ -100,7 +101,7 @@ class Audit:
         return Estimate(
             problems=len(results),
             resumed=results.resumed,
-            refused=results.counts["unjudged"],
+            refused=len(results) - results.left - results.resumed,
             usage=self._backend.estimate(usage),
         )
 
@@ -121,28 +122,38 @@ class Audit:
                 logger.warning(f"Resuming: {results.resumed:,} of {len(results):,} problems are judged already.")
             self._forecast(results)
             self._judge(results, journal)
-            for path in self._outputs:
-                writers.write(results, path)
+            self._write(results)
             if journal is not None and not journal.is_empty():
                 journal.claim_outputs()
             if journal is not None and not results.stopped:
                 journal.finish()
         return results
 
+    def _new_results(self, *args: Any, **facts: Any) -> Results:
+        return Results(*args, **facts)
+
+    def _settled(self, row: Row) -> Judgement | None:
+        """The verdict on a row that needs no call."""
+        return Judgement.unjudged(row.refusal) if row.refusal else None
+
+    def _write(self, results: Results) -> None:
+        for path in self._outputs:
+            writers.write(results, path)
+
     def _forecast(self, results: Results) -> None:
         for notice in forecast(self._task, results.pending(), results.left):
             logger.warning(notice)
 
     def _open_journal(self, stack: ExitStack, *, create: bool) -> Journal | None:
-        if not self._outputs:
+        if not self._claimed:
             return None
-        path, claim = locate(self._outputs, self._task, self._bank.name, restart=self._restart)
-        return stack.enter_context(closing(Journal(path, claim, self._outputs))) if create or path.exists() else None
+        path, claim = locate(self._claimed, self._task, self._bank.name, restart=self._restart)
+        return stack.enter_context(closing(Journal(path, claim, self._claimed))) if create or path.exists() else None
 
     def _load(self, journal: Journal | None) -> Results:
         """Copy the bank aside, so that the user may edit it while the run goes on."""
         task = self._task
-        results = Results(
+        results = self._new_results(
             task.command,
             self._bank.name,
             model=model_name(task.lm),
@@ -156,9 +167,9 @@ class Audit:
         def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
             for row in self._bank:
                 problem = self._problem(row)
-                saved = find(problem.key)
-                results.resumed += saved is not None
-                verdict = Judgement.unjudged(row.refusal) if row.refusal else saved
+                if (verdict := self._settled(row)) is None:
+                    verdict = find(problem.key)
+                    results.resumed += verdict is not None
                 yield problem, row.id, row.extra, verdict
 
         results.load(rows())
