@@ -12,6 +12,7 @@ from pathlib import Path
 import huggingface_hub as hub
 import psutil
 from filelock import FileLock
+from huggingface_hub import constants
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
 from wellposed.errors import InputError, ModelAccessError
@@ -85,7 +86,7 @@ def _default() -> Weights:
             f" {memory / _GB:.1f}: {_ELSEWHERE}"
         )
     if _is_served(repo, file):
-        _require_disk({Path(hub.constants.HF_HUB_CACHE): _DEFAULT_SIZE})
+        _require_disk({Path(constants.HF_HUB_CACHE): _DEFAULT_SIZE})
         return _from_hub(repo, file)
     if not (_cached(_LARGE.repo, _LARGE.files[-1]) or _is_served(_LARGE.repo, _LARGE.files[0])):
         raise ModelAccessError(f"cannot get {repo} or {_LARGE.repo} from huggingface.co: go online, {_ELSEWHERE}")
@@ -135,7 +136,7 @@ def _from_hub(repo: str, file: str) -> Weights:
 def _converted(source: _Source) -> Weights:
     if not source.target.exists():
         download = 0 if _cached(source.repo, source.files[-1]) else source.download
-        _require_disk({Path(hub.constants.HF_HUB_CACHE): download} | {source.target.parent: source.converted})
+        _require_disk({Path(constants.HF_HUB_CACHE): download} | {source.target.parent: source.converted})
         with _hub_errors(source.repo):
             paths = [_download(source.repo, file) for file in source.files]
         _convert_once(paths[-1].parent, source)

@@ -1,12 +1,18 @@
 """The small model, really downloaded and run. Its answers mean nothing, so only their form is checked."""
 
+import re
+
 import dspy
 import pytest
+from dspy import lm15
 
 from wellposed import InputError, ModelError, connect
+from wellposed.audit import Audit
 from wellposed.lm import is_smoke_test, metered, perplexity
+from wellposed.lm.embedded.server import CHAT, Server, server_for
 from wellposed.lm.embedded.weights import SMALL_MODEL
 from wellposed.programs import Classifier, DeclarativeSolver
+from wellposed.programs.checking.equations import EquationCheck
 
 pytestmark = pytest.mark.embedded
 
@@ -30,6 +36,54 @@ def test_a_formalization_is_held_to_the_notation(small):
     with dspy.context(lm=small):
         solution = DeclarativeSolver()(question="Ann has 5 pens and buys 3 more. How many has she now?").solution
     assert solution.status != "invalid"
+
+
+def test_the_short_path_quotes_only_the_problem(small):
+    question = 'Ann has 5 "red" pens <all hers> and buys 3. How many has she now?'
+    with dspy.context(lm=small):
+        facts = EquationCheck().ground(question=question).facts
+    quotes = re.findall(r'^"(.*)": ', facts, re.MULTILINE)
+    assert len(quotes) == len(facts.splitlines())
+    assert all(quote in question for quote in quotes)
+    assert '": answer = ' in facts.splitlines()[-1]
+
+
+def test_calls_at_once_read_their_prefix_once_and_a_later_run_not_at_all(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("WELLPOSED_CACHE", str(tmp_path))
+    system = {"role": "system", "content": "Count the pens. " * 20}
+
+    def tokens_read():
+        server = Server(small.engine.weights.path)
+        chats = [[system, {"role": "user", "content": f"{count} pens"}] for count in range(4)]
+        bodies = [{"messages": chat, "max_tokens": 2, "chat_template_kwargs": {}} for chat in chats]
+        tickets = [server.submit(CHAT, body) for body in bodies]
+        try:
+            return max(ticket.wait()["timings"]["prompt_n"] for ticket in tickets)
+        finally:
+            server.stop()
+
+    assert tokens_read() < 20
+    (saved,) = (tmp_path / "prefixes").iterdir()
+    written = saved.stat().st_ino
+    assert tokens_read() < 20
+    assert saved.stat().st_ino == written
+    saved.write_bytes(b"damaged")
+    assert tokens_read() < 20
+
+
+def test_a_reply_that_takes_too_long_is_a_failure(small):
+    with pytest.raises(lm15.TimeoutError):
+        body = {"prompt": "1, 2, 3,", "n_predict": 2000, "ignore_eos": True}
+        server_for(small.engine.weights.path).submit("/completion", body, timeout=0.3).wait()
+
+
+def test_the_user_hears_what_is_beyond_the_model_before_a_run(small, caplog):
+    with dspy.context(lm=small):
+        Audit("check", ["Ann has 5 pens. How many?"], program=Classifier("soundness")).estimate()
+        assert [record.message.split(" about")[0] for record in caplog.records] == ["The embedded model may take"]
+        Audit("check", ["一根绳子有多长？"]).estimate()
+    assert "--taxonomy soundness" in caplog.text
+    assert "not in English" in caplog.text
 
 
 def test_a_prompt_past_the_context_is_a_failure(small):

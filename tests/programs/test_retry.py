@@ -1,0 +1,39 @@
+import asyncio
+
+import pytest
+from scripted import in_turn, xml
+
+from wellposed import InputError
+from wellposed.cli import main
+from wellposed.programs import DeclarativeSolver, from_json, to_json
+
+QUESTION = "A box holds 12 crayons. How many crayons are in 7 boxes?"
+OPEN = xml(formalization="[[var n]] [[eq x = 12 n]] [[answer x]]")
+WHOLE = xml(formalization="[[eq x = 12 * 7]] [[answer x]]")
+
+
+def test_the_default_makes_one_call(lm, server):
+    server.reply = in_turn(OPEN, WHOLE)
+    assert DeclarativeSolver()(question=QUESTION).answer is None
+    assert len(server.requests) == 1
+
+
+def test_a_retry_reads_the_solvers_message_after_the_same_prefix(lm, server):
+    sent = []
+    server.reply = lambda messages: sent.append(messages) or [OPEN, WHOLE][len(sent) - 1]
+    solver = from_json(to_json(DeclarativeSolver(retries=3)))
+    assert asyncio.run(solver.acall(question=QUESTION)).answer == "84"
+    first, second = sent
+    assert first[:-1] == second[:-1]
+    assert "which nothing fixes" in second[-1]["content"]
+
+
+def test_retries_end(server, capsys):
+    server.reply = lambda messages: OPEN
+    assert main(["solve", QUESTION, "--retries", "2", "--lm", "m", "--api-base", server.url, "--no-cache"]) == 1
+    assert len(server.requests) == 3
+
+
+def test_a_retry_needs_the_solver():
+    with pytest.raises(InputError, match="without the solver"):
+        DeclarativeSolver(retries=1, use_solver=False)
