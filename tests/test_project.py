@@ -15,6 +15,8 @@ from scripted import xml
 
 import wellposed
 from wellposed.errors import import_extra
+from wellposed.hints import EXAMPLE_MODEL
+from wellposed.lm.internals import read_model_table
 
 ROOT = Path(__file__).parents[1]
 BASE = ["core", "solver", "signatures", "data", "lm"]
@@ -137,6 +139,13 @@ def test_a_missing_extra_can_be_installed_without_a_clone(monkeypatch):
     monkeypatch.setattr(metadata, "requires", lambda name: declared)
     with pytest.raises(ImportError, match=re.escape('needs no_such: run pip install "pyarrow<30,>=17", or')):
         import_extra("no_such.module", "parquet")
+
+
+def test_the_manual_and_the_help_suggest_one_current_model():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("cli/*.py"), *ROOT.glob("benchmarks/*.py")]
+    named = {name for page in pages for name in re.findall(r"openai/gpt-\d[\w.-]*\w", page.read_text(encoding="utf-8"))}
+    assert named == {EXAMPLE_MODEL}
+    assert "deprecation_date" not in read_model_table()[EXAMPLE_MODEL.partition("/")[2]]
 
 
 def test_the_wheel_misses_no_file(tmp_path):

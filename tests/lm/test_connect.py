@@ -1,6 +1,7 @@
 """`connect`, and the traps of DSPy that it steps around."""
 
 import asyncio
+import logging
 import time
 import traceback
 
@@ -10,6 +11,7 @@ from scripted import Fault, ScriptedServer, in_turn, xml
 
 from wellposed import InputError, ModelAccessError, ModelError, ReplyError, connect
 from wellposed.lm import Predictor, metered
+from wellposed.programs import ChainOfThoughtSolver, Checker, Corrector, DeclarativeSolver, PALSolver
 
 KEY = "sk-a-very-secret-key"
 FOUR = xml(answer="4")
@@ -132,3 +134,12 @@ def test_a_plain_dspy_lm_works_too(server):
 def test_a_bad_name_or_address_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         connect(**arguments)
+
+
+@pytest.mark.parametrize("program", [Checker, ChainOfThoughtSolver, Corrector, DeclarativeSolver, PALSolver])
+def test_acall_logs_no_warning(program, server, lm, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("dspy"), "propagate", True)
+    server.reply = in_turn("no tags")
+    with pytest.raises(ReplyError):
+        asyncio.run(program().acall(question="Two and two?"))
+    assert caplog.messages == []
