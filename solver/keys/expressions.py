@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from fractions import Fraction
 
 import sympy
@@ -22,7 +23,7 @@ _IN_NOTATION = [
 ]
 
 
-def as_fraction(value: object) -> Fraction | None:
+def as_fraction(value: sympy.Basic | Fraction | Decimal | float) -> Fraction | None:
     """The value exactly, or to 30 digits if it is irrational. None unless it is a finite real number."""
     if isinstance(value, sympy.Rational):
         return Fraction(int(value.p), int(value.q))
@@ -32,7 +33,7 @@ def as_fraction(value: object) -> Fraction | None:
             return Fraction(0) if estimate == 0 else None
         return as_fraction(sympy.Rational(estimate))
     try:
-        return Fraction(str(value) if isinstance(value, float) else value)  # type: ignore[arg-type]
+        return Fraction(str(value) if isinstance(value, float) else value)
     except (ValueError, OverflowError, TypeError):  # NaN and the infinities
         return None
 

@@ -216,7 +216,7 @@ class _Comparison:
             mine = as_fraction(value.evalf(30, subs={symbol: sympy.Rational(point[symbol.name]) for symbol in symbols}))
             theirs = [number for number in map(as_fraction, evaluate(text, point)) if number is not None]
             if mine is not None and theirs:
-                verdicts.append(any(abs(mine - number) <= _FLOAT_NOISE * max(abs(number), 1) for number in theirs))
+                verdicts.append(any(abs(mine - number) <= _FLOAT_NOISE * (abs(number) + 1) for number in theirs))
         return all(verdicts) if len(verdicts) > 1 else None
 
     def _listing(self, values: tuple[Value, ...], listing: shapes.Listing) -> bool | None:

@@ -80,8 +80,8 @@ def rounded(number: Number, places: Number) -> Number:
     if places.denominator != 1:
         raise Undefined("rounds to a number of places that is not whole")
     scale = power(10, places)
-    size = divide(math.floor(abs(number) * scale + Fraction(1, 2)), scale)
-    return size if number >= 0 else -size
+    side = -1 if number < 0 else 1
+    return divide(side * math.floor(side * number * scale + Fraction(1, 2)), scale)
 
 
 def arrangements(count: Number, chosen: Number) -> int:

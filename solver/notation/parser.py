@@ -149,7 +149,7 @@ class Parser:
     def _check_implicit_product(self, divided: bool) -> None:
         if self._kind in ("number", "fraction") and self._peek(-1) not in (")", "]", "!"):
             self._fail("an operator is missing before this number")
-        if self._kind == "(" and self._peek(-1) == "number" and self._peek(-2) not in ("/", "^"):
+        if self._kind == "(" and self._peek(-1) == "number" and self._peek(-2) != "^":
             whole = self._tokens[self._index - 1][1]
             part = _BRACKETED_FRACTION.match(self._lexer.text, self._tokens[self._index][2])
             if part and whole.isdigit() and int(part[1]) < int(part[2]):

@@ -13,6 +13,7 @@ _KINDS = get_args(Kind)
 _BRACKET = re.compile(r"\[\[\s*+(var|eq|answer)\b((?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\])*+)\]\]", re.I)
 # A damaged bracket must not pass as prose: the equation in it might be the one that contradicts the rest.
 _DAMAGED = re.compile(r"\[\[|\]\]|\[\s*+(?:var|eq|answer)\s", re.I)
+_ASIDE = re.compile(r"\w+ \(([^\W\d]{3,})\)")
 _DECLARATION = re.compile(rf"\s*+\\?({NAME})\s*+(?::\s*+(\w*+)\s*+)?(,|$)")
 
 
@@ -45,8 +46,10 @@ def read(text: str, deadline: Deadline) -> Formalization:
             relations += parser.relations()
         else:
             for place, goal in enumerate(parser.goals()):
-                if place and declared_at and goal.names[1:] and variables.keys().isdisjoint(goal.names[1:]):
-                    raise NotationError(f"`{goal.text}` is not declared; keep units outside the brackets", start)
+                aside = len(goal.names) == 3 and _ASIDE.fullmatch(goal.text)
+                words = (aside[1],) if aside else goal.names[1:] if place else ()  # `cost (dollars)`, `cost, dollars`
+                if words and declared_at and variables.keys().isdisjoint(words):
+                    raise NotationError(f"`{words[0]}` is not declared; keep units outside the brackets", start)
                 if isinstance(goal.right, str):
                     goals.append(goal.right)
                     continue

@@ -60,6 +60,7 @@ def test_reads(expression, answer):
         ("3(1/2)", "mixed number or a product"),
         ("2 + 3（1/2）", "mixed number or a product"),
         ("3((1)/(2))", "mixed number or a product"),
+        ("12 / 1(1/2)", "mixed number or a product"),
         ("8:30", "a ratio or a time"),
         ("8:30 + 1:15", "three or more terms"),
         ("2\n x", "needs `=`"),
@@ -78,6 +79,17 @@ def test_reads(expression, answer):
 def test_refuses_what_it_could_misread(expression, reason):
     solution = solve(f"[[var x, y]] [[eq x = 1]] [[eq y = {expression}]] [[answer y]]")
     assert solution.status == "invalid" and reason in solution.explanation
+
+
+@pytest.mark.parametrize("goal", ["cost, dollars", "cost (dollars)"])
+def test_a_unit_in_a_goal_is_no_missing_quantity(goal):
+    solution = solve(f"[[var cost]] [[eq cost = 42]] [[answer {goal}]]")
+    assert solution.status == "invalid" and "keep units outside" in solution.explanation
+
+
+@pytest.mark.parametrize("second", ["x - y = 4", "2x - y = 11", "(x - y) = 4", "1/3 y = 1"])
+def test_each_line_may_hold_an_equation(second):
+    assert solve(f"[[var x, y]] [[eq\nx + y = 10\n{second}\n]] [[answer x]]").answer == "7"
 
 
 def test_a_doubtful_reading_is_noted():
