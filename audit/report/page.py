@@ -19,7 +19,7 @@ from wellposed.audit.report.cards import card
 from wellposed.audit.row import COLUMNS, Result
 from wellposed.audit.summary import Summary
 from wellposed.data import TAXONOMIES, load_taxonomy, review
-from wellposed.programs.checking.claims import ANSWER_KEY
+from wellposed.programs.checking.evidence import ANSWER_KEY
 from wellposed.text import language
 
 MAX_ROWS = 100_000
