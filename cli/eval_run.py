@@ -16,6 +16,7 @@ from wellposed.evaluation.evaluating import Evaluator, rescore
 from wellposed.evaluation.figures import Evaluation
 from wellposed.evaluation.labellers import agreement
 from wellposed.evaluation.listings import row_tables
+from wellposed.evaluation.prediction_file import PredictionFile
 from wellposed.evaluation.reporting import EvalReport
 from wellposed.evaluation.risk_tables import NO_RISK, cut_table, rankings
 from wellposed.evaluation.scoring import Detection, Solving
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.labellers:
         return _show(_labellers(args), args)
     if args.predictions:
-        problems = _dataset(args.data, args).test_problems()
+        problems = _dataset(args.data, args).problems_for(PredictionFile.load(args.predictions[0]).origin)
         return _show(_side_by_side([rescore(path, problems, name=path) for path in args.predictions], args), args)
     models = [connect_from(args), *(connect_from(args, model=name) for name in args.also_lm)]
     with dspy.context(lm=models[0]), metered(budget_from(args)), Progress(shown=True) as progress:
@@ -115,7 +116,7 @@ def _programs(args: argparse.Namespace, models: list[dspy.LM], progress: Progres
     chosen = {path: as_checked(load(path)) for path in args.program} if args.program else dataset.default_program()
     settings = {"max_risk": args.max_risk, "votes": args.votes, "strict_keys": args.strict_keys}
     programs = {name: with_settings(program, **settings) for name, program in chosen.items()}
-    trials = trials_of(programs, models, dataset.test_problems(), _protocol(args))
+    trials = trials_of(programs, models, dataset.problems_for(next(iter(chosen.values()))), _protocol(args))
     if _needs_risk(args) and not any(trial.gives_risk for trial in trials.values()):
         raise InputError(NO_RISK)
     evaluator = Evaluator(args.store, args.no_cache, args.concurrency, progress.step)

@@ -19,11 +19,15 @@ from wellposed.data import (
     sample_problems,
     split_problems,
 )
+from wellposed.data.label_columns import read_labelled
 from wellposed.data.merging import Labels
+from wellposed.data.problems import make_problem
 from wellposed.errors import InputError
 from wellposed.evaluation.gold import written_labels
+from wellposed.evaluation.prediction_file import Origin
 from wellposed.programs import Checker, Classifier, DeclarativeSolver
 from wellposed.programs.checking.soundness import is_soundness
+from wellposed.programs.columns import ColumnClassifier, field_name
 from wellposed.taxonomy import Taxonomy
 
 logger = logging.getLogger(__name__)
@@ -66,6 +70,25 @@ class Dataset:
         if self._starter or (self._benchmark and self._benchmark.taxonomy):
             return self.splits().test
         return self.sample(self._labels.problems)
+
+    def problems_for(self, program: dspy.Module | Origin) -> list[dspy.Example]:
+        """The test problems, read by the columns of a program, or of its predictions, if it has its own."""
+        if isinstance(program, ColumnClassifier):
+            return self._table(program.inputs, program.label, multiple=program.multiple)
+        if isinstance(program, Origin) and program.label:
+            return self._table(program.inputs, program.label, multiple=program.shape != "one")
+        return self.test_problems()
+
+    def _table(self, inputs: Sequence[str], label: str, *, multiple: bool) -> list[dspy.Example]:
+        reading = {name: self.reading.get(name) for name in ("encoding", "sheet")}
+        records = read_labelled(self.sources, inputs, label, multiple=multiple, **reading)
+        if len(self.sources) > 1:
+            latest = {tuple(cells[name] for name in inputs): (place, cells) for place, cells in records}
+            if repeats := len(records) - len(latest):
+                logger.warning(f"Labels for a row that has some already: {repeats:,}. The later one wins.")
+            records = list(latest.values())
+        rows = [{field_name(column): value for column, value in cells.items()} for _, cells in records]
+        return self.sample([make_problem(row, place) for row, (place, _) in zip(rows, records, strict=True)])
 
     def sample(self, problems: list[dspy.Example]) -> list[dspy.Example]:
         if not self.limit:

@@ -65,7 +65,7 @@ class Evaluator:
         return estimate_run(missing, len(missing), trial.cost)
 
     def _path(self, trial: Trial) -> Path | None:
-        return None if self.folder is None else trial.origin.path_in(self.folder)
+        return None if self.folder is None else trial.path_in(self.folder)
 
     def _survey(self, trial: Trial, store: Store[Record]) -> tuple[PredictionFile, list[Query]]:
         """All that is known, from the file and from a run that was cut short; and what must be asked."""
@@ -111,6 +111,7 @@ def evaluate(
     taxonomy: Taxonomy | None = None,
     protocol: Protocol | None = None,
     concurrency: int = 8,
+    target: str | None = None,
 ) -> Detection | Solving:
     """Score a classifier against each problem's labels, or a solver against its `answer`. Print the result.
 
@@ -118,12 +119,13 @@ def evaluate(
         store: A folder for the predictions. Those already in it are not asked for again, so an interrupted
             evaluation goes on where it stopped. They are keyed by the prompts and the model, not by your code.
         name: What tables call the program.
-        taxonomy: The labels of a detector of your own that holds no `Classifier`. Without labels, a program is a
-            solver, and must return `value`.
+        taxonomy: The labels of a detector of your own that holds no `Classifier`. Without these, or an output of
+            labels that the problems hold too, a program is a solver, and must return `value`.
         protocol: How a solver is run.
+        target: The output to score, where several hold labels.
     """
     with Evaluator(store, concurrency=concurrency) as evaluator:
-        return evaluator.run(Trial(program, problems, taxonomy=taxonomy, protocol=protocol), name)
+        return evaluator.run(Trial(program, problems, taxonomy=taxonomy, protocol=protocol, target=target), name)
 
 
 def rescore(path: StrPath, problems: Iterable[dspy.Example], *, name: str | None = None) -> Detection | Solving:

@@ -8,9 +8,10 @@ import dspy
 from wellposed.data import place_of
 from wellposed.data.readers.columns import fold
 from wellposed.errors import InputError
-from wellposed.evaluation.prediction_file import Origin
+from wellposed.evaluation.prediction_file import Origin, cell
 from wellposed.evaluation.scores import Choices
 from wellposed.programs.checking.evidence import ANSWER_KEY
+from wellposed.programs.labels import LabelField
 from wellposed.solver.keys.matching import read_key
 from wellposed.taxonomy import ErrorType, Taxonomy
 
@@ -36,14 +37,15 @@ def written_labels(problem: dspy.Example) -> str | Iterable[str] | None:
     """A problem's `error_types`, or else its `verdict`. None if it has neither."""
     if (labels := problem.get("error_types")) is not None:
         return labels  # type: ignore[no-any-return]
-    return next((str(cell or "").strip() for name, cell in problem.items() if fold(name) == "verdict"), "") or None
+    return next((str(text or "").strip() for name, text in problem.items() if fold(name) == "verdict"), "") or None
 
 
 def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Example]:
     """The problems that have a gold label, or an answer that is one number."""
+    first, kind = origin.inputs[0], object if origin.label else str
     for problem in problems:
-        if not hasattr(problem, "get") or not isinstance(problem.get(origin.inputs[0]), str):
-            raise InputError(f"each problem must be a dspy.Example with a {origin.inputs[0]}, not {problem!r:.60}")
+        if not hasattr(problem, "get") or (text := cell(problem, first)) is None or not isinstance(text, kind):
+            raise InputError(f"each problem must be a dspy.Example with a {first}, not {problem!r:.60}")
     if origin.task == "solve":
         lack = "an answer that is a number"
         usable = [problem for problem in problems if read_key(str(problem.get("answer", ""))) is not None]
@@ -52,8 +54,7 @@ def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Exam
         usable = [problem for problem in problems if written_labels(problem) is not None]
     else:
         lack = f"a label in `{origin.label}`"
-        blank = (None, "") if origin.single else (None,)
-        usable = [problem for problem in problems if problem.get(origin.label) not in blank]
+        usable = [row for row in problems if origin.shape == "optional" or cell(row, origin.label) not in (None, "")]
     if not usable:
         raise InputError(f"no problem has {lack} to score against" if problems else "there are no problems")
     return usable
@@ -61,9 +62,9 @@ def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Exam
 
 def gold_of(problems: Sequence[dspy.Example], origin: Origin, taxonomy: Taxonomy | None = None) -> Gold:
     """The labels of scorable problems. If any is a mere verdict, all are read as verdicts."""
-    if origin.label is not None:
-        types = Choices(origin.error_types) if origin.single else origin.error_types
-        return Gold([_chosen(problem, origin) for problem in problems], types)
+    if field := origin.label_field:
+        types = Choices(origin.error_types) if origin.shape == "one" else origin.error_types
+        return Gold([_chosen(problem, field) for problem in problems], types)
     taxonomy = taxonomy or Taxonomy.from_labels([origin.error_types], name="the program")
     read = [_labels(problem, taxonomy) for problem in problems]
     if any(problem.get("error_types") is None for problem in problems) or any(coarse for _, coarse in read):
@@ -94,12 +95,8 @@ def _verdict(types: tuple[str, ...]) -> tuple[str, ...]:
     return types and ((WRONG_KEY,) if types == (ANSWER_KEY,) else (FLAWED,))
 
 
-def read_choices(cell: object, origin: Origin) -> tuple[str, ...]:
-    return tuple(Taxonomy.from_labels([origin.error_types]).normalise(str(cell)))
-
-
-def _chosen(problem: dspy.Example, origin: Origin) -> tuple[str, ...]:
+def _chosen(problem: dspy.Example, field: LabelField) -> tuple[str, ...]:
     try:
-        return read_choices(problem[origin.label], origin)
+        return field.read(cell(problem, field.name))
     except InputError as error:
         raise InputError(f"{place_of(problem)}: {error}") from None

@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import dspy
 from pydantic import Field, PositiveInt, ValidationError
@@ -16,11 +16,13 @@ from pydantic import Field, PositiveInt, ValidationError
 from wellposed.errors import ProgramFileError
 from wellposed.files import StrPath, replacing
 from wellposed.lm import Usage
+from wellposed.programs.columns import field_name
+from wellposed.programs.labels import LabelField, Shape
 from wellposed.values import Value, describe_invalid
 from wellposed.versioned import parse_versioned
 
 FORMAT_VERSION = 2
-_SINCE_VERSION_2 = {"inputs", "label", "single", "other_inputs", "risk", "values"}
+_SINCE_VERSION_2 = {"inputs", "label", "shape", "other_inputs", "risk", "values"}
 
 Aim = Literal["detect", "solve"]
 
@@ -62,7 +64,7 @@ class Origin(Value):
     """Who made the predictions. `fingerprint` covers the prompts, the model, its address and its sampling options.
 
     The program reads the columns `inputs`. One with a `label` field of its own, whose values need not be errors,
-    fills it with any of `error_types`, or with a `single` one.
+    fills it from `error_types`, with as many as its `shape` says.
     """
 
     task: Aim
@@ -73,19 +75,29 @@ class Origin(Value):
     fingerprint: str
     inputs: tuple[str, ...] = Field(default=("question",), min_length=1)
     label: str | None = None
-    single: bool = False
+    shape: Shape = "several"
+
+    @property
+    def label_field(self) -> LabelField | None:
+        values = {name: name for name in self.error_types}
+        return None if self.label is None else LabelField("self", self.label, self.shape, values)
 
     def query(self, problem: dspy.Example, run: int = 1) -> Query:
         first, *rest = self.inputs
-        others = {name: str(problem[name]) for name in rest if problem.get(name) is not None}
-        return Query(question=str(problem.get(first, "")), other_inputs=others, run=run)
+        others = {name: str(value) for name in rest if (value := cell(problem, name)) is not None}
+        return Query(question=str(cell(problem, first)), other_inputs=others, run=run)
 
     def text_of(self, problem: dspy.Example) -> str:
         """What tables show of a problem: its question, or all the inputs of a program with its own label."""
-        return " | ".join(str(problem.get(name, "")) for name in (self.inputs if self.label else self.inputs[:1]))
+        return " | ".join(str(cell(problem, name)) for name in (self.inputs if self.label else self.inputs[:1]))
 
     def path_in(self, folder: StrPath) -> Path:
         return Path(folder) / f"{self.task}-{self.fingerprint}.jsonl"
+
+
+def cell(row: dspy.Example, column: str) -> Any:
+    """A row's value under a column's name, or under that of the field that stands for it."""
+    return row[column] if column in row else row.get(field_name(column))
 
 
 @dataclass

@@ -8,8 +8,7 @@ import dspy
 import sympy
 
 from wellposed.errors import InputError, ModelError, ReplyError
-from wellposed.evaluation.gold import read_choices
-from wellposed.evaluation.prediction_file import Origin, Query, Record
+from wellposed.evaluation.prediction_file import Origin, Query, Record, cell
 from wellposed.taxonomy import Taxonomy
 
 _MOST_BITS = 4000  # Python refuses to write much longer numbers
@@ -18,12 +17,12 @@ _MOST_BITS = 4000  # Python refuses to write much longer numbers
 def record_of(query: Query, prediction: dspy.Prediction, origin: Origin, taxonomy: Taxonomy | None) -> Record:
     """Raises ModelError if the prediction is a failure, and InputError if the program cannot be scored at all."""
     wanted = "value" if origin.task == "solve" else origin.label or "error_types"
-    if wanted not in prediction:
+    if wanted not in prediction and cell(prediction, wanted) is None:
         raise InputError(f"the program must return `{wanted}`, and returned {', '.join(prediction.keys())}")
     work = {name: text for name, text in prediction.items() if isinstance(text, str) and text and name != "answer"}
     if origin.task == "solve":
         return Record(**dict(query), work=work, **_answer(prediction))
-    labels = _labels(prediction[wanted], origin, taxonomy)
+    labels = _labels(cell(prediction, wanted), origin, taxonomy)
     risk = None if origin.label else prediction.get("risk")
     if not (isinstance(risk, int | float) and 0 <= risk <= 1):  # a user's module may mean something else by the name
         risk = None
@@ -52,9 +51,12 @@ def _exact(value: object) -> Fraction | None:
 
 
 def _labels(labels: Any, origin: Origin, taxonomy: Taxonomy | None) -> Iterable[str]:
-    if labels is None:
+    if labels is None and origin.shape != "optional":
         raise ReplyError("the program gave no verdict")
     try:
-        return taxonomy.normalise(labels) if taxonomy else read_choices(labels, origin)
+        if field := origin.label_field:
+            return field.read(labels)
+        assert taxonomy is not None
+        return taxonomy.normalise(labels)
     except InputError as error:
         raise ReplyError(f"the program gave an {error}") from None

@@ -1,6 +1,7 @@
 import json
 import re
 
+import desk_script
 import pytest
 from scripted import Fault, xml
 from ticket_script import TAXONOMY, answer, ticket
@@ -9,7 +10,7 @@ import wellposed
 from wellposed.cli import eval as eval_options
 from wellposed.cli import main
 from wellposed.experiments.variants import DETECTION
-from wellposed.programs import Classifier
+from wellposed.programs import Classifier, ColumnClassifier
 
 WORDS = ["crash", "freeze", "refund", "hello", "thanks"]
 
@@ -94,6 +95,8 @@ def test_labellers_are_compared(run, tmp_path):
         ("", "name a labelled file"),
         ("rows.jsonl -o out.txt", "name a .md"),
         ("rows.jsonl --taxonomy types.json -o types.json", "would overwrite"),
+        ("rows.jsonl --taxonomy types.json --min-recall 0.9", "only a program that gives each row a risk"),
+        ("rows.jsonl gsm8k", "only files are merged"),
         ("rows.jsonl", "unknown label 'Bug'"),
     ],
 )
@@ -105,3 +108,67 @@ def test_a_bad_call_is_refused_before_any_cost(run, server, command, message):
 
 def test_the_help_lists_every_experiment():
     assert list(eval_options._EXPERIMENTS) == [*DETECTION, "solving"]
+
+
+VERDICTS = """question,answer,Verdict
+Ann has 5 pens and gets 3. How many now?,8,sound
+Bo has 4 pens and gets 4. How many now?,9,Wrong key
+Cy has some pens and gets 3. How many now?,8,flawed
+Di has some 7 pens and gets 1. How many now?,8,sound
+Ed has 6 pens and gets 2. How many now?,8,
+"""
+
+
+def doubting(messages):
+    """Doubts what says "some", and solves all to 8."""
+    doubt = "90" if " some " in messages[-1]["content"] else "2"
+    fields = {"work": "...", "doubts": f"{doubt} | MissingFact | | How many?", "formalization": "[[answer 8]]"}
+    fields |= {"reason": "Why.", "chance": "95"}
+    return xml(**{name: value for name, value in fields.items() if f"<{name}>" in messages[0]["content"]})
+
+
+@pytest.mark.parametrize("column", ["Verdict", "label"])
+def test_soundness_is_scored_on_verdicts_and_its_cut_is_chosen(run, server, tmp_path, column):
+    (tmp_path / "v.csv").write_text(VERDICTS.replace("Verdict", column).removesuffix(",\n") + ",sound\n")
+    server.reply = doubting
+    code, text = run("v.csv --taxonomy soundness --min-recall 1 --risk-plot risk.svg -o t.json")
+    (result,) = json.loads((tmp_path / "t.json").read_bytes())["results"]
+    assert code == 0 and "<svg" in (tmp_path / "risk.svg").read_text(encoding="utf-8")
+    assert result["scores"]["per_type"]["wrong_key"]["f1"] == 1  # so the key reached the checker
+    assert (result["scores"]["flawed"]["recall"], result["ranking"]["rows"]) == (1, 5)
+    assert re.search(r"got wrong: 1\n\n.*\n.*\n\| 4 +\| None +\| flawed .*Di has", text)
+    assert all(title in text for title in ("Average precision", "Calibration", "The cut for at least recall 1"))
+
+    paid = len(server.requests)
+    assert "The cut for at least precision 0.5" in run(f"v.csv --predictions {result['file']} --min-precision 0.5")[1]
+    assert len(server.requests) == paid
+
+
+def test_a_blank_verdict_is_not_sound_and_an_odd_one_is_named(run, server, tmp_path):
+    server.reply = doubting
+    (tmp_path / "v.csv").write_text(VERDICTS)
+    assert "4 problems (1 more had nothing" in run("v.csv --taxonomy soundness")[1]
+    (tmp_path / "v.csv").write_text(VERDICTS.replace("flawed", "maybe"))
+    assert "v.csv, row 4: unknown label 'maybe'" in run("v.csv --taxonomy soundness")[1]
+
+
+def test_a_later_file_overrules_an_earlier_one(run, tmp_path):
+    (tmp_path / "later.csv").write_text("question,error_types\nhello number 0,Billing\n=a new crash <b>,Billing\n")
+    code, text = run("rows.jsonl later.csv --taxonomy types.json --show-rows 1 -o t.csv")
+    assert code == 0 and "F1 on 81 problems" in text and "later decision wins" in text
+    assert "got wrong: 18" in text and "And 17 more" in text
+    assert "Billing,Bug,'=a new crash <b>" in (tmp_path / "t.csv").read_text(encoding="utf-8")
+
+
+def test_a_program_with_its_own_columns_is_scored_by_them(run, server, tmp_path):
+    rows = "".join(f"{row.subject},{row.body},{row.queue}\n" for row in desk_script.ROWS)
+    (tmp_path / "desk.csv").write_text(f"Mail subject,body,queue\n{rows}")
+    wellposed.export(ColumnClassifier(["Mail subject", "body"], "queue", ["tech", "money", "none"]), "desk.json")
+    server.reply = lambda messages: xml(queue=desk_script.routed(messages))
+    assert "16 calls" in run("desk.csv --program desk.json --dry-run")[1]
+
+    code, text = run("desk.csv --program desk.json -o t.json")
+    (result,) = json.loads((tmp_path / "t.json").read_bytes())["results"]
+    assert (code, list(result["scores"]["per_type"])) == (0, ["tech", "money", "none"])
+    assert re.search(r"Accuracy\n(.*\n){3}\| desk.json +\| 0.5625", text)
+    assert "0.5625" in run(f"desk.csv --predictions {result['file']}")[1]

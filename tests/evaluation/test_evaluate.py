@@ -1,6 +1,7 @@
 import json
 from itertools import count
 
+import desk_script
 import dspy
 import pytest
 from scripted import Fault, xml
@@ -10,17 +11,21 @@ import wellposed
 from wellposed import InputError, ModelError, ProgramFileError
 from wellposed.evaluation import (
     Protocol,
+    Table,
     compare,
     confusion,
     evaluate,
+    flipped_rows,
     plot_confusion,
     plot_rounds,
     report,
     rescore,
     write_tables,
+    wrong_rows,
 )
 from wellposed.optimizers import PRO
 from wellposed.programs import Classifier, DeclarativeSolver
+from wellposed.solver import Solution, Status
 
 PERFECT = {"Bug": "keywords: crash freeze glitch"}
 SUMS = [
@@ -132,3 +137,37 @@ def test_plots_hold_the_figures_and_show_in_a_notebook(lm, server, tmp_path):
     assert [text.get_text() for text in matrix.figure.axes[0].texts] == ["1", "0", "1", "0"]
     matrix.save(tmp_path / "matrix.svg")
     assert "<svg" in (tmp_path / "matrix.svg").read_text(encoding="utf-8")
+
+
+def test_wrong_and_flipped_rows_are_listed(lm, server):
+    server.reply = answer
+    old = evaluate(Classifier(TAXONOMY), ROWS, name="old")
+    new = evaluate(Classifier(TAXONOMY, definitions={"Bug": "keywords: crash freeze hello"}), ROWS, name="new")
+    assert wrong_rows(new).rows == (("3", "Bug", "None", "a glitch on screen"), ("6", "None", "Bug", "hello there"))
+    assert [row[:2] for row in flipped_rows(old, new).rows] == [("6", "broken"), ("2", "fixed")]
+
+    server.reply = calculate
+    solved = evaluate(DeclarativeSolver(), SUMS, protocol=Protocol(runs=1))
+    assert wrong_rows(solved).rows == (("3", "3", "2", "1 + 1"), ("4", "4", "no answer", "1 / 0"))
+
+
+def test_a_listed_question_stays_text_in_markdown():
+    table = Table(title="", header=("Problem",), rows=((r"<img src=x> [a](b) x < 5 \| y",),))
+    assert r"| \<img src=x> [a]\(b) x < 5 \\\| y |" in str(table)
+
+
+def test_a_users_signature_is_scored_on_its_own_inputs_and_label(lm, server):
+    server.reply = lambda messages: xml(queue=desk_script.routed(messages))
+    result = evaluate(dspy.Predict(desk_script.Route), desk_script.ROWS)
+    assert result.scores.macro_f1 == pytest.approx((6 / 10 + 6 / 9 + 6 / 13) / 3)
+    assert result.intervals.macro_f1.low < result.scores.macro_f1 < result.intervals.macro_f1.high
+    assert result.baseline.per_type["tech"].recall == 1
+
+
+def test_an_interrupted_solver_is_unjudged_and_not_a_miss(lm, server, tmp_path, monkeypatch):
+    server.reply = calculate
+    with monkeypatch.context() as patch:
+        starved = Solution(Status.LIMIT, "Starved.", interrupted=True)
+        patch.setattr("wellposed.programs.declarative.solve", lambda *_, **__: starved)
+        assert evaluate(DeclarativeSolver(), SUMS[:1], store=tmp_path).unjudged == 3
+    assert evaluate(DeclarativeSolver(), SUMS[:1], store=tmp_path).strict.mean == 1
