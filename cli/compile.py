@@ -15,11 +15,13 @@ from wellposed.cli.options import (
     budget_from,
     connect_from,
     positive,
+    reading_from,
 )
 from wellposed.errors import InputError
+from wellposed.text import printable
 
 if TYPE_CHECKING:
-    from wellposed.data.merging import Labels
+    from wellposed.data import Labels
     from wellposed.optimizers import PRO
     from wellposed.programs import ColumnClassifier, Program
 
@@ -118,7 +120,7 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         write_report(history, args.report)
     if history.stop_reason == "budget":
-        print(f"To go on from {checkpoint}, run it again with a higher cap.", file=sys.stderr)
+        print(printable(f"To go on from {checkpoint}, run it again with a higher cap."), file=sys.stderr)
     elif not args.checkpoint:
         checkpoint.unlink()
     if args.json:
@@ -126,7 +128,8 @@ def run(args: argparse.Namespace) -> int:
             print(json.dumps(round_.model_dump(mode="json"), ensure_ascii=False))
     else:
         command = "eval" if isinstance(compiled, ColumnClassifier) else "check"
-        print(f"Wrote {args.output}. Use it with: wellposed {command} --program {shlex.quote(str(args.output))} FILE")
+        usage = f"wellposed {command} --program {shlex.quote(str(args.output))} FILE"
+        print(printable(f"Wrote {args.output}. Use it with: {usage}"))
     return 0
 
 
@@ -147,14 +150,13 @@ def _from_problems(
 
 
 def _read_problems(paths: list[str], args: argparse.Namespace) -> "Labels":
-    from wellposed.data import load_starter
-    from wellposed.data.merging import Labels, read_labels
+    from wellposed.data import Labels, load_starter, read_labels
 
     starters = [path for path in paths if path in STARTERS and not Path(path).exists()]
     rows = [row for name in starters for row in load_starter(STARTERS[name]).train]
     if not (files := [path for path in paths if path not in starters]):
         return Labels(rows, None)
-    labels = read_labels(files, column=args.column, encoding=args.encoding, sheet=args.sheet)
+    labels = read_labels(files, **reading_from(args))
     return Labels(rows + labels.problems, labels.taxonomy)
 
 

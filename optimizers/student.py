@@ -16,6 +16,7 @@ from wellposed.errors import InputError
 from wellposed.optimizers.training import Labelled, TrainingData, gather, identity, to_json
 from wellposed.programs import Classifier
 from wellposed.programs.base import all_predictors, find_modules
+from wellposed.programs.checking.evidence import ANSWER_KEY
 from wellposed.programs.labels import LabelField, label_field
 from wellposed.signatures import guiding
 from wellposed.signatures.classifying import render_guide, render_type
@@ -67,6 +68,15 @@ class Student:
         texts = {name: each.json_schema_extra["desc"] for name, each in signature.fields.items()}
         written = {name: text for name, text in texts.items() if text != f"${{{name}}}"}
         return guiding.render_task(guiding.remove_guide(signature.instructions, self.output.name), written)
+
+    @property
+    def unlearnable(self) -> list[str]:
+        """A `Classifier` never sees the key, so to it a row with only a wrong key is sound."""
+        return (
+            [ANSWER_KEY]
+            if self.output.taxonomy and ANSWER_KEY in self.output.taxonomy.supported_by("answer_key")
+            else []
+        )
 
     @property
     def speaks_of_errors(self) -> bool:
@@ -159,13 +169,17 @@ class Student:
             place += f" ({place_of(example)})"
         if missing := [name for name in _required_inputs(self.program) if name not in inputs]:
             raise InputError(f"{place} has no {missing[0]} among its inputs")
+        try:
+            inspect.signature(type(self.program).forward).bind(self.program, **inputs)
+        except TypeError as error:
+            raise InputError(f"{place} does not fit forward: {error}") from None
         if isinstance(self.program, Classifier) and not (isinstance(text := inputs["question"], str) and text.strip()):
             raise InputError(f"{place} has no question")
         if self.column not in example or (example[self.column] is None and self.output.shape != "optional"):
             advice = "; a row with no label needs an empty list or cell" if self.output.multiple else ""
             raise InputError(f"{place} has no {self.column}{advice}")
         try:
-            labels = self.output.read(example[self.column])
+            labels = tuple(name for name in self.output.read(example[self.column]) if name not in self.unlearnable)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         shown = {name: inputs[name] for name in self.predictor.signature.input_fields if name in inputs} or inputs
@@ -175,6 +189,8 @@ class Student:
     def _inputs(self, example: dspy.Example) -> dict[str, Any]:
         """The fields that the row marks as inputs, and any others that `forward` cannot do without."""
         required = _required_inputs(self.program)
+        if self.output.taxonomy and len(required) == 1 and required[0] not in example and "question" in example:
+            return {required[0]: example.question}  # a module around a Classifier may have its own name for the text
         try:
             marked = [] if isinstance(self.program, Classifier) else list(example.inputs().keys())
         except ValueError:  # `with_inputs` was not called
@@ -197,7 +213,8 @@ def enrol(
         split: [student.read(example, f"{split} row {number}") for number, example in enumerate(examples, 1)]
         for split, examples in given.items()
     }
-    return student, gather(read, student.output.names, strict=strict and output.taxonomy is not None)
+    names = [name for name in student.output.names if name not in student.unlearnable]
+    return student, gather(read, names, strict=strict and output.taxonomy is not None)
 
 
 def without(definition: Definition, questions: Collection[str]) -> Definition:

@@ -5,6 +5,7 @@ from wellposed.signatures.checking import Examine, Weigh
 from wellposed.signatures.classifying import Classify, ClassifyOne
 from wellposed.signatures.correcting import Rewrite
 from wellposed.signatures.grounding import Ground
+from wellposed.signatures.guiding import WriteGuide
 from wellposed.signatures.reflecting import (
     InferConvention,
     ReflectOnDefinition,
@@ -32,5 +33,6 @@ __all__ = [
     "Weigh",
     "WriteDefinition",
     "WriteExamples",
+    "WriteGuide",
     "WriteProgram",
 ]

@@ -3,11 +3,13 @@
 import enum
 import json
 import re
+import runpy
+from pathlib import Path
 from typing import Literal
 
 import dspy
 import pytest
-from desk_script import ROWS, Route, answer, message, outputs
+from desk_script import ROWS, Route, answer, guide, message, outputs
 from scripted import Fault, xml
 
 import wellposed
@@ -161,7 +163,7 @@ def test_a_metric_for_each_row_or_for_the_set_picks_the_winner(metric):
 
 
 @PRESETS
-def test_a_row_to_keep_right_does_not_regress(server, caplog, preset):
+def test_a_row_to_keep_right_does_not_regress(server, preset):
     def reply(messages):
         broken = "queue" in outputs(messages) and "re7" in messages[-1]["content"] and "about a" in str(messages[:-1])
         return xml(queue="tech") if broken else answer(messages)
@@ -232,6 +234,7 @@ TWO = Route.append("urgent", dspy.OutputField(), bool)
         ),
         (dspy.Predict(Route), {"rows": [row.without("body") for row in ROWS]}, "row 1 has no body"),
         (dspy.Predict(Route), {"rows": ROWS[:1]}, "one row is too few"),
+        (Idle(), {"rows": [ROWS[0].copy(x=1).with_inputs("subject", "body", "x")]}, "does not fit forward.*'x'"),
         (dspy.Predict(Route), {"metric": lambda rows: 1}, "the metric must take"),
     ],
 )
@@ -239,3 +242,35 @@ def test_what_cannot_be_optimized_is_refused_before_any_call(server, student, ar
     with pytest.raises(InputError, match=reason):
         compile_(student, **arguments)
     assert not server.requests
+
+
+def test_the_example_goes_from_labels_to_an_exported_prompt(server, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    server.reply = lambda messages: guide({"now": "Money."}) if "rules" in outputs(messages) else xml(priority="now")
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "own_signature.py"))["main"]("scripted", server.url)
+
+    system, user = json.loads((tmp_path / "triage.json").read_bytes())["messages"]
+    assert ("Money." in system["content"], "{{body}}" in user["content"]) == (True, True)
+    assert capsys.readouterr().out == "now\n"
+
+
+class Sampled(dspy.Module):
+    def __init__(self):
+        self.best = dspy.BestOfN(dspy.Predict(Route), 2, lambda inputs, prediction: prediction.queue != "none", 1)
+
+    def forward(self, subject, body):
+        return self.best(subject=subject, body=body)
+
+
+def test_a_module_that_copies_its_predictor_compiles(server):
+    compiled = compile_(Sampled(), ROWS[::3])
+    assert compiled.compile_history.usage.calls == len(server.requests) > 3 * len(ROWS[::3]) + 4
+    assert compiled(subject="new", body="a glitch").queue == "tech"
+
+
+def test_a_picture_stays_a_picture(server):
+    server.reply = lambda messages: guide({"tech": "Red."}) if "rules" in outputs(messages) else xml(queue="tech")
+    rows = [row.copy(body=dspy.Image(f"data:image/png;base64,AAA{n}")) for n, row in enumerate(ROWS[::4])]
+    compiled = compile_(dspy.Predict(Route.with_updated_fields("body", type_=dspy.Image)), rows)
+    assert len(compiled.demos) == len(rows)
+    assert "base64" not in str([each for each in server.requests if "rules" in outputs(each["messages"])])

@@ -169,6 +169,26 @@ def test_a_classifier_inside_another_module_is_compiled_and_kept(tmp_path):
     assert Router()(question="one glitch").queue == "general"
 
 
+def test_a_checkpoint_of_a_classifier_serves_a_module_around_it(server, tmp_path):
+    class Renamed(Router):
+        def forward(self, ticket):
+            return self.triage(ticket)
+
+    alone = compile_(checkpoint=tmp_path / "c.json")
+    paid = len(server.requests)
+    assert compile_(Renamed(), checkpoint=tmp_path / "c.json").triage.definitions == alone.definitions
+    assert len(server.requests) == paid
+
+
+def test_a_wrong_key_is_not_learnt_from_the_question(server):
+    key = wellposed.ErrorType(name="AnswerKey", definition="The key is wrong.", evidence=("answer_key",))
+    student = Classifier(TAXONOMY.model_copy(update={"types": (*TAXONOMY.types, key)}))
+    rows = [*DEMOS, *ROWS, dspy.Example(question="a fine day", error_types=["AnswerKey"])]
+    compiled = PRO(1, progress=False).compile(student, trainset=rows)
+    assert compiled.definitions["AnswerKey"] == student.definitions["AnswerKey"]
+    assert compiled.compile_history.untested == ["AnswerKey"]
+
+
 def test_demonstrations_come_out_of_the_trainset_and_labels_can_be_inferred(server):
     rows = DEMOS + ROWS
     student = Classifier(Taxonomy.from_labels(row.error_types for row in rows))
