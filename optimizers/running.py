@@ -109,7 +109,7 @@ class _Visit:
 
     def run(self, program: dspy.Module, row: Labelled) -> Any:
         try:
-            with dspy.context(**{_SETTING: self}):
+            with dspy.context(trace=[], **{_SETTING: self}):  # BestOfN and Refine read the trace
                 returned = program(**row.inputs)
         except Exception as error:
             error.add_note(f"while running {row.place}")
@@ -132,7 +132,12 @@ class _Visit:
         except WellposedError as error:
             self.failure = error
             raise
-        return call.restore(outputs) if call.fresh is None else call.fresh
+        if call.fresh is not None:
+            return call.fresh
+        restored = call.restore(outputs)
+        if dspy.settings.trace is not None:
+            dspy.settings.trace.append((predictor, inputs, restored))
+        return restored
 
 
 class _PredictorCall(Call):

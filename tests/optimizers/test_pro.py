@@ -182,7 +182,7 @@ def test_a_checkpoint_of_a_classifier_serves_a_module_around_it(server, tmp_path
 
 def test_a_wrong_key_is_not_learnt_from_the_question(server):
     key = wellposed.ErrorType(name="AnswerKey", definition="The key is wrong.", evidence=("answer_key",))
-    student = Classifier(TAXONOMY.model_copy(update={"types": (*TAXONOMY.types, key)}))
+    student = Classifier(Taxonomy(name="keyed", types=(*TAXONOMY.types, key)))
     rows = [*DEMOS, *ROWS, dspy.Example(question="a fine day", error_types=["AnswerKey"])]
     compiled = PRO(1, progress=False).compile(student, trainset=rows)
     assert compiled.definitions["AnswerKey"] == student.definitions["AnswerKey"]
