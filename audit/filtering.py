@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -77,7 +78,7 @@ class Filter(Audit):
     ) -> None:
         program = with_settings(program or Checker(Classifier("soundness")), max_risk=max_risk)
         super().__init__("check", source, program=program, output=output, **options)
-        tests = [open_bank(one) for one in ([against] if isinstance(against, str | os.PathLike | Bank) else against)]
+        tests = list(map(self._open_test, [against] if isinstance(against, str | os.PathLike | Bank) else against))
         self._require_key = require_key
         self._copies = [(Path(path).expanduser(), kept) for path, kept in ((keep, True), (drop, False)) if path]
         self._inputs += [test.path for test in tests if test.path]
@@ -99,6 +100,13 @@ class Filter(Audit):
         results = super().run()
         assert isinstance(results, Filtered)
         return results
+
+    def _open_test(self, source: StrPath | Bank) -> Bank:
+        """A test set may have the bank's own unusual column, or a known layout."""
+        if self._bank.column and not isinstance(source, Bank):
+            with suppress(InputError):
+                return open_bank(source, column=self._bank.column)
+        return open_bank(source)
 
     def _new_results(self, *args: Any, **facts: Any) -> Filtered:
         results = Filtered(*args, **facts)

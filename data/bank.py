@@ -57,6 +57,7 @@ class Bank:
     """Rows that can be iterated any number of times. Make one with `open_bank`.
 
     `roles` maps each field of a row to the user's column that fills it, and `path` is the file, if there is one.
+    `column` is the user's own choice of the question, if one was made.
     `summary` says which columns became the question and the key. `notes` say what the reader decided for itself, such
     as an encoding, and what it left unused. Both are meant to be shown.
     """
@@ -75,7 +76,7 @@ class Bank:
         if limit is not None and limit < 1:
             raise InputError(f"limit must be at least 1, not {limit}")
         self._contents, self._taxonomy, self._limit = table, taxonomy, limit
-        self._column, self._answer_column = column, answer_column
+        self.column, self._answer_column = column, answer_column
         self.name, self.columns, self.path = table.name, table.columns, table.path
         fields = Fields(table)
         known = table.guessed or find_set(fields)
@@ -240,7 +241,7 @@ def open_bank(
         return source
     return Bank(
         source._contents,
-        column or source._column,
+        column or source.column,
         taxonomy or source._taxonomy,
         answer_column=answer_column or source._answer_column,
         limit=source._limit if limit is None else limit,

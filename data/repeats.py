@@ -36,9 +36,7 @@ _DECIDING_WORDS = """thirty forty fifty sixty seventy eighty ninety hundred thou
 _DECIDING = frozenset(_DECIDING_WORDS.split())
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(
-    rf"\d*\.?\d+|[{_CJK}]|[^\W\d_{_CJK}]+|[+*/^=<>≤≥%√×·÷−⁄]|-(?=\d)|(?<![^\W\d]{{2}})-(?![^\W\d]{{2}})"
-)
+_TOKEN = re.compile(rf"\d*\.?\d+|[{_CJK}]|[^\W\d_{_CJK}]+|[+*/^=<>≤≥%√×·÷−⁄]|-(?!\s*[^\W\d]{{2}})")  # no dashes
 _NUMBERING = re.compile(r"^\W*(?:(?:q|question|problem|exercise)\s*#?\d*\s*[.:)]|\d{1,4}[.)、](?!\d))\s*")
 _GROUPING = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")

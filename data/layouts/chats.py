@@ -1,10 +1,11 @@
 """The question and the reply in a list of chat turns."""
 
 import json
+from itertools import pairwise
 from typing import Any, Literal
 
 from wellposed.data.readers.cells import as_json
-from wellposed.data.readers.columns import KNOWN
+from wellposed.data.readers.columns import KNOWN, fold
 from wellposed.data.readers.contents import changed
 
 Side = Literal["asks", "replies"]
@@ -19,7 +20,7 @@ def is_chat(cell: Any) -> bool:
 def asks_again(cell: Any) -> bool:
     """Whether the user speaks again after a reply."""
     sides = [side for side in map(_side, _turns(cell)) if side]
-    return ("replies", "asks") in zip(sides, sides[1:], strict=False)  # noqa: RUF007
+    return ("replies", "asks") in pairwise(sides)
 
 
 def said(cell: Any, side: Side) -> str:
@@ -51,7 +52,7 @@ def _turns(cell: Any) -> list[Any]:
 def _side(turn: Any) -> Side | None:
     if not isinstance(turn, dict):
         return None
-    speaker = str(next((turn[name] for name in _CHAT["speaker"] if turn.get(name)), "")).lower()
+    speaker = fold(str(next((turn[name] for name in _CHAT["speaker"] if turn.get(name)), "")))
     return "asks" if speaker in _CHAT["asks"] else "replies" if speaker in _CHAT["replies"] else None
 
 

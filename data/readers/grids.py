@@ -83,7 +83,7 @@ def grid_contents(
         return (line for line in islice(lines(), header.start, None) if not all(map(is_blank, line[1])))
 
     top = list(islice(body(), 2))
-    units = [top[0][0]] if len(top) == 2 and header.start and _is_units(top[0][1], top[1][1], asked) else []
+    units = [top[0][0]] if len(top) == 2 and not header.guessed and _is_units(top[0][1], top[1][1], asked) else []
     totals, used = set[str](), {index for index, title in enumerate(header.names) if title}
     last = ""
     for place, cells in body():
@@ -107,8 +107,9 @@ def grid_contents(
         """A total is no longer true once a row is left out."""
         copy(target, {**plan, **dict.fromkeys(totals)} if None in plan.values() else plan, names)
 
-    notes = [f"the header is {header.place}; what is above it was skipped"] * bool(header.titles)
-    notes += ["there is no header, so the columns were told by their cells"] * (not header.start)
+    first = "first problem" if header.guessed else "header"
+    notes = [f"the {first} is {header.place}; what is above it was skipped"] * bool(header.titles)
+    notes += ["there is no header, so the columns were told by their cells"] * bool(header.guessed)
     notes += [f"{place} holds units or a rule, and was skipped" for place in units]
     notes += [f"{last} holds a total, and was skipped"] * (len(totals) == 1)
     notes += [f"{len(totals):,} rows hold totals, down to {last}, and were skipped"] * (len(totals) > 1)

@@ -11,11 +11,13 @@ _POSITION = re.compile(r"(?:column ?)?(\d+)", re.IGNORECASE)
 
 
 def guess_header(lines: Sequence[Line], column: str | None, *, inside_text: bool = False) -> HeaderRow | None:
-    """None unless the very first row holds a problem. `column` may give the question's position, from 1.
+    """None unless the first row below any titles holds a problem. `column` may give the question's position, from 1.
 
     Where the delimiter also occurs `inside_text`, as a comma does, no sentence may have been cut by it.
     """
-    rows = [names for _, cells in lines if any(names := names_in(cells))]
+    every = [names_in(cells) for _, cells in lines]
+    start = next((at for at, names in enumerate(every) if not _is_title(names)), 0)
+    rows = list(filter(any, every[start:]))
     position = _POSITION.fullmatch(column or "")
     if not rows or (column is not None and position is None):
         return None
@@ -31,7 +33,7 @@ def guess_header(lines: Sequence[Line], column: str | None, *, inside_text: bool
         return None
     guessed = {"question": [asked]} | _beside(columns, asked)
     names = {role: [f"column {at + 1}" for at in places] for role, places in guessed.items()}
-    return HeaderRow(lines[0][0], [""] * len(columns), start=0, guessed=names)
+    return HeaderRow(lines[start][0], [""] * len(columns), start, sum(map(any, every[:start])), guessed=names)
 
 
 def _beside(columns: list[tuple[str, ...]], asked: int) -> dict[str, list[int]]:
@@ -48,6 +50,11 @@ def _beside(columns: list[tuple[str, ...]], asked: int) -> dict[str, list[int]]:
 def _cuts_cleanly(rows: list[list[str]], asked: int) -> bool:
     pieces = (text for row in rows for text in row[:asked])
     return len(set(map(len, rows))) == 1 and not any(len(words(text)) > 2 and " " in text for text in pieces)
+
+
+def _is_title(names: list[str]) -> bool:
+    filled = list(filter(None, names))
+    return len(filled) < 2 and not any(map(_is_sentence, filled))
 
 
 def _is_sentence(text: str) -> bool:

@@ -21,7 +21,8 @@ from wellposed.data.readers.wrappers import is_turns, unwrap
 from wellposed.errors import InputError
 
 _PIECE_CHARS = 1 << 20
-_NAN = re.compile(r'("(?:[^"\\]|\\.)*+"?)|NaN')  # Python writes a missing number so, though JSON has no such word
+_NOT_JSON = {"NaN": "null", "Infinity": "1e999"}  # Python writes these words, which ijson refuses
+_STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|NaN|Infinity')
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 Event = tuple[int, str, Any]
@@ -103,8 +104,8 @@ def _events(file: TextFile) -> Iterator[Event]:
     line = unparsed = 0
     try:
         for number, piece in file.pieces(_PIECE_CHARS):
-            if number > line and "NaN" in piece:
-                piece = _NAN.sub(lambda match: match[1] or "null", piece)
+            if number > line and any(word in piece for word in _NOT_JSON):
+                piece = _STRING_OR_WORD.sub(lambda match: _NOT_JSON.get(match[0], match[0]), piece)
             line = number
             if piece:
                 parser.send(piece.encode())

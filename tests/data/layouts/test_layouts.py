@@ -196,6 +196,11 @@ def test_a_table_with_no_header(tmp_path, name, line, question, key):
     assert read(tmp_path / name) == [(question, key)] * 2
 
 
+def test_a_title_over_a_table_with_no_header(tmp_path):
+    (path := tmp_path / "a.tsv").write_text(f"Week 9\n\n{Q}\t7\n")
+    assert read(path) == [(Q, "7")] and "the first problem is row 3" in open_bank(path).notes[0]
+
+
 def test_columns_with_no_header_are_named_by_number(tmp_path):
     book = Workbook()
     book.active.append([Q, 3, 7])

@@ -68,7 +68,7 @@ SAVED_FORMS = {
     "total-as-question.csv": table([*ROWS[:2], ["", "Subtotal:", "", "3"], ROWS[2], ["", "合计", "", "7"]]),
     "units.csv": table([ROWS[0], ["", "", "", "years"], *ROWS[1:]]),
     "units-in-brackets.csv": table([ROWS[0], ["-", "(text)", "", "[1-6]"], *ROWS[1:]]),
-    "nan.json": json.dumps([row | {"score": float("nan")} for row in RECORDS]),
+    "nan.json": json.dumps([row | {"score": float("nan"), "least": -float("inf")} for row in RECORDS]),
     "series.json": "\n".join(json.dumps(row, indent=2) for row in RECORDS),
     "run-together.jsonl": lines(RECORDS).replace("\n", "", 1),
     "twice.csv.gz": gzip.compress(gzip.compress(table().encode())),
