@@ -85,7 +85,11 @@ def main() -> int:
         writer = multiprocessing.Process(target=write_files, args=(Path(folder),))
         writer.start()
         writer.join()
-        for path in sorted(Path(folder).iterdir()):
+        paths = sorted(Path(folder).iterdir())
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled, so these are too
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(folder, "compiled")))
+        run([*CHECK, str(Path(folder, "700MB.xlsx"))])
+        for path in paths:
             words = {"sparse": READ, "taxonomy": [*CHECK, "What is 2 + 2?", "--taxonomy"]}.get(path.stem, CHECK)
             code, lines, seconds, megabytes = run([*words, str(path)])
             right = (code, len(lines)) == ((0, 0) if words is READ else (2, 1))

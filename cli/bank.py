@@ -97,8 +97,11 @@ def _add_scale_options(parser: argparse.ArgumentParser) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     from wellposed.cli.source import open_source
+    from wellposed.data import load_taxonomy
 
     (bank := open_source(args)).validate()
+    if args.taxonomy:
+        load_taxonomy(args.taxonomy)  # a bad one is refused before the slow import
     from wellposed.cli.bank_run import run
 
     return run(args, bank)
