@@ -98,7 +98,7 @@ def adapter_in_force(pinned: AdapterName | None) -> dspy.Adapter:
             vars(adapter).update(vars(configured))  # its callbacks and options
     else:
         adapter = copy.copy(configured)
-        adapter.__class__ = _guarded(type(configured))
+        adapter.__class__ = _guarded(adapter.__class__)
     adapter.use_json_adapter_fallback = False
     return adapter
 

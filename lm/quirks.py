@@ -69,17 +69,13 @@ def known_quirks(model: str, provider: str, name: str, *, own_server: bool) -> Q
     family = name.rpartition("/")[2].lower()
     entry = catalog_entry(model) or catalog_entry(family)
     reasons = bool(entry.get("supports_reasoning"))
-    at_openai = catalog_entry(family)
-    is_gpt_reasoner = is_openai_reasoning_model(name) or bool(
-        at_openai.get("supports_reasoning") and at_openai.get("litellm_provider") == "openai"
-        if at_openai
-        else _NEWER_GPT.match(family)
-    )
+    is_gpt_reasoner = _is_gpt_reasoner(family)
     fixed_sampling = is_gpt_reasoner or entry.get("supports_sampling_params") is False
     thinks_only_if_asked = "claude" in family
-    other_name = model if own_server and model != name else None
-    if other_name and family.startswith("gpt-oss-"):  # OpenAI's open weights are served under their whole name
-        name, other_name = (name, other_name) if name.startswith("openai/") else (other_name, name)
+    # A server may list a model under its maker's prefix, and OpenAI's open weights usually are.
+    other_name = model if own_server and model != name and not model.startswith(("ollama", "hosted_vllm")) else None
+    if other_name and model.startswith("openai/gpt-oss-"):
+        name, other_name = other_name, name
     return Quirks(
         name,
         other_name,
@@ -89,6 +85,14 @@ def known_quirks(model: str, provider: str, name: str, *, own_server: bool) -> Q
         marks_prefix=provider.endswith("anthropic")
         or (provider == "openai-chat" and not own_server and bool(entry.get("supports_prompt_cache_breakpoint"))),
     )
+
+
+def _is_gpt_reasoner(family: str) -> bool:
+    if is_openai_reasoning_model(family):
+        return True
+    if entry := catalog_entry(family):
+        return entry.get("litellm_provider") == "openai" and bool(entry.get("supports_reasoning"))
+    return bool(_NEWER_GPT.match(family))
 
 
 def _shared_prefix(request: Request) -> CacheConfig | None:

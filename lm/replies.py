@@ -80,7 +80,7 @@ def chat_sections(reply: str, outputs: Collection[str]) -> str:
         if len(given := [place for place in places if place >= first]) > 1:
             raise ValueError(f"{name} is given twice")
         real.update(given)
-    return field_header_pattern.sub(lambda found: f"\n{found[0]}" if found.start() in real else found[0], reply)
+    return re.sub(field_header_pattern, lambda found: f"\n{found[0]}" if found.start() in real else found[0], reply)
 
 
 def json_object(reply: str, outputs: Collection[str]) -> str:

@@ -143,9 +143,9 @@ def test_a_missing_extra_can_be_installed_without_a_clone(monkeypatch):
 
 def test_the_manual_and_the_help_suggest_one_current_model():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("cli/*.py"), *ROOT.glob("benchmarks/*.py")]
-    named = {name for page in pages for name in re.findall(r"openai/gpt-\d[\w.-]*\w", page.read_text(encoding="utf-8"))}
-    assert named == {EXAMPLE_MODEL}
-    assert "deprecation_date" not in read_model_table()[EXAMPLE_MODEL.partition("/")[2]]
+    named = {name for page in pages for name in re.findall(r"\bgpt-\d[\w.-]*\w", page.read_text(encoding="utf-8"))}
+    assert named == {current := EXAMPLE_MODEL.removeprefix("openai/")}
+    assert "deprecation_date" not in read_model_table()[current]
 
 
 def test_the_wheel_misses_no_file(tmp_path):

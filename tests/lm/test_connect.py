@@ -10,7 +10,7 @@ import pytest
 from scripted import Fault, ScriptedServer, in_turn, xml
 
 from wellposed import InputError, ModelAccessError, ModelError, ReplyError, connect
-from wellposed.lm import Predictor, metered
+from wellposed.lm import Predictor, metered, model_fingerprint
 from wellposed.programs import ChainOfThoughtSolver, Checker, Corrector, DeclarativeSolver, PALSolver
 
 KEY = "sk-a-very-secret-key"
@@ -143,3 +143,17 @@ def test_acall_logs_no_warning(program, server, lm, caplog, monkeypatch):
     with pytest.raises(ReplyError):
         asyncio.run(program().acall(question="Two and two?"))
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "released"),
+    [
+        ("llama3.2", {}, "709263cd95a7cf57"),
+        ("qwen3:8b", {}, "8f227f5c2d1f5346"),
+        ("openai/gpt-6-sol", {"max_tokens": 50}, "76e1be852547bf90"),
+        ("openai/gpt-5.5", {}, "36c4b1171e2a2267"),
+        ("openai/gpt-oss-20b", {"temperature": 0}, "f16cfc0ca2238ef4"),
+    ],
+)
+def test_a_model_keeps_the_fingerprint_that_stored_runs_know_it_by(name, options, released):
+    assert model_fingerprint(connect(name, api_base="http://127.0.0.1:9/v1", **options)) == released

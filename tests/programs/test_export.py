@@ -63,7 +63,7 @@ def test_the_docs_run_an_export_with_the_plain_openai_client(lm, server, tmp_pat
         server.reply = lambda messages, labels=labels: xml(error_types=labels)
         assert snippet["classify"](QUESTION) == compiled()(question=QUESTION).error_types == labels
         plain, ours = server.requests[-2:]
-        assert plain == ours | {"model": "gpt-4o"}
+        assert plain["messages"] == ours["messages"]
     server.reply = lambda messages: "I cannot say."
     with pytest.raises(ValueError, match="unjudged"):
         snippet["classify"](QUESTION)

@@ -197,6 +197,28 @@ def test_sound_problems_are_checked_in_one_round(batched, account):
     assert account.sizes == [8]
 
 
+def test_a_reasoning_models_first_round_is_one_that_it_accepts(batched, server, account):
+    with dspy.context(lm=connect("openai/gpt-6-sol", api_base=server.url, max_tokens=900, cache=False)):
+        assert answers(batched(many(2))) == twelves(2)
+    assert account.sizes == [2]
+    assert server.requests[0].keys() == {"model", "messages", "max_completion_tokens"}
+
+
+def test_an_unknown_model_that_refuses_a_temperature_costs_one_more_round(batched, server, account):
+    refusal = Fault.status(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+    server.reply = lambda messages: refusal if "temperature" in server.requests[-1] else reply(messages)
+    assert answers(batched(many(2))) == twelves(2)
+    assert account.sizes == [2, 2]
+
+
+def test_a_key_in_a_reply_is_not_stored(batched, server, tmp_path):
+    server.reply = lambda messages: xml(formalization="my-key-1 [[var n]] [[answer n]]")
+    with dspy.context(lm=connect("scripted", api_base=server.url, api_key="my-key-1", cache=False)):
+        batched(many(1))
+    stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert b"[hidden]" in stored and b"my-key-1" not in stored
+
+
 def test_no_file_is_left_in_the_account(batched, account):
     batched(many(2))
     assert account.uploads and not account.files
