@@ -1,6 +1,6 @@
 """The soundness check beside one plain probability prompt, on labels that people made.
 
-    python benchmarks/soundness_quality.py SOURCES OUT --lm NAME
+    python benchmarks/soundness_quality.py SOURCES OUT --lm MODEL
 
 SOURCES is a folder with the files that soundness_rows.py names. OUT keeps each problem's result, so a second run pays
 only for what is missing. Work on prompts with --dev alone.

@@ -40,7 +40,7 @@ class EquationCheck(dspy.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.ground = Grounder(say.Ground, max_tokens=_MOST_TOKENS)
+        self.ground = Grounder(say.Ground)
         self.ground.demos = [dspy.Example(example) for example in worked_examples("grounded", _SHOTS)]
 
     def opening_prompts(self, question: str) -> list[Messages]:
@@ -69,7 +69,9 @@ class EquationCheck(dspy.Module):
         )
 
     def _formalize(self, question: str, objection: str = "") -> Grounded:
-        grounded = ground(self.ground(question=with_objection(question, objection)).facts, question)
+        # Set on the predictor, the cap would keep a batch from sending the other path's prompts in one round.
+        reply = self.ground(question=with_objection(question, objection), config={"max_tokens": _MOST_TOKENS})
+        grounded = ground(reply.facts, question)
         if grounded.solution.interrupted:
             raise ModelError(f"the solver was interrupted: {grounded.solution.explanation}")
         return grounded

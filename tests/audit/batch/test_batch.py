@@ -29,7 +29,7 @@ from scripted import Fault, ScriptedServer, _Handler, xml
 from wellposed import InputError, ModelAccessError, audit, connect
 from wellposed.cli import main
 from wellposed.lm import Budget, metered
-from wellposed.programs import DeclarativeSolver
+from wellposed.programs import Checker, Classifier, DeclarativeSolver
 
 
 @dataclass
@@ -195,6 +195,13 @@ def test_a_filter_sends_no_repeat(batched, server, tmp_path):
 def test_sound_problems_are_checked_in_one_round(batched, account):
     assert answers(batched(many(4), audit.check)) == twelves(4)
     assert account.sizes == [8]
+
+
+def test_the_soundness_check_sends_its_votes_and_restatements_in_one_round(batched, server, account):
+    server.reply = soundness_reply
+    checker = Checker(Classifier("soundness"), votes=2)
+    (result,) = batched([{"question": boxes(2), "answer": "24"}], audit.check, program=checker)
+    assert (result.key_status, account.sizes) == ("agrees", [4])
 
 
 def test_a_reasoning_models_first_round_is_one_that_it_accepts(batched, server, account):
