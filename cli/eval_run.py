@@ -12,7 +12,7 @@ from wellposed.data import load_taxonomy
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation import plots, reporting
 from wellposed.evaluation.datasets import Dataset, as_checked
-from wellposed.evaluation.evaluating import Evaluator, rescore
+from wellposed.evaluation.evaluating import TrialRunner, rescore
 from wellposed.evaluation.figures import Evaluation
 from wellposed.evaluation.labellers import agreement
 from wellposed.evaluation.listings import row_tables
@@ -119,11 +119,11 @@ def _programs(args: argparse.Namespace, models: list[dspy.LM], progress: Progres
     trials = trials_of(programs, models, dataset.problems_for(next(iter(chosen.values()))), _protocol(args))
     if _needs_risk(args) and not any(trial.gives_risk for trial in trials.values()):
         raise InputError(NO_RISK)
-    evaluator = Evaluator(args.store, args.no_cache, args.concurrency, progress.step)
+    runner = TrialRunner(args.store, args.no_cache, args.concurrency, progress.step)
     if args.dry_run:
-        return sum(map(evaluator.estimate, trials.values()), Usage())
-    with evaluator:
-        return _side_by_side([evaluator.run(trial, name) for name, trial in trials.items()], args)
+        return sum(map(runner.estimate, trials.values()), Usage())
+    with runner:
+        return _side_by_side([runner.run(trial, name) for name, trial in trials.items()], args)
 
 
 def _paper(args: argparse.Namespace, models: list[dspy.LM], progress: Progress) -> EvalReport | Usage:

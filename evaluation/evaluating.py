@@ -21,7 +21,7 @@ from wellposed.taxonomy import Taxonomy
 
 
 @dataclass
-class Evaluator:
+class TrialRunner:
     """Runs trials, and keeps their predictions in `folder`. What is there is not asked for again, unless `fresh`.
 
     The trials of one `with` block are one run: if it is cut short, even a `fresh` one goes on where it stopped.
@@ -124,8 +124,8 @@ def evaluate(
         protocol: How a solver is run.
         target: The output to score, where several hold labels.
     """
-    with Evaluator(store, concurrency=concurrency) as evaluator:
-        return evaluator.run(Trial(program, problems, taxonomy=taxonomy, protocol=protocol, target=target), name)
+    with TrialRunner(store, concurrency=concurrency) as runner:
+        return runner.run(Trial(program, problems, taxonomy=taxonomy, protocol=protocol, target=target), name)
 
 
 def rescore(path: StrPath, problems: Iterable[dspy.Example], *, name: str | None = None) -> Detection | Solving:

@@ -8,6 +8,7 @@ from wellposed.evaluation.tables import MISSING, Table, figure, span
 from wellposed.evaluation.uncertainty import intervals
 
 NO_RISK = "only a program that gives each row a risk, such as that of --taxonomy soundness, has a cut and a curve"
+_ADVICE = "Give the cut to check or filter. It was chosen on these problems, so expect a little less on others."
 
 
 def rankings(results: Sequence[Evaluation]) -> list[tuple[DetectionFigures, Ranking]]:
@@ -51,17 +52,15 @@ def risk_tables(results: Sequence[Evaluation]) -> list[Table]:
 
 def cut_table(results: Sequence[Evaluation], *, precision: float | None, recall: float | None) -> Table:
     """Each program's cut for a wanted precision, recall or both."""
-    rows = []
-    notes = [
-        "Give the cut to check or filter as --max-risk. It was chosen on these problems, so expect a little less on",
-        "others, and a lower precision where flaws are rarer.",
-    ]
+    rows: list[tuple[str, ...]] = []
+    notes = []
     for result, ranking in rankings(results):
         if cut := choose_cut(ranking, precision=precision, recall=recall):
             flags = [None if risk is None else ["flawed"] * (risk > cut.max_risk) for risk in result.risks]
             bounds = intervals([["flawed"] * bool(row) for row in result.gold], flags, ["flawed"], groups=result.groups)
             precise = figure(cut.precision), span(bounds.flawed_precision if bounds else None)
             found = figure(cut.recall), span(bounds.flawed_recall if bounds else None)
+            notes.append(_ADVICE)
             rows.append((result.name, str(cut.max_risk), *precise, *found, str(cut.flagged)))
         else:
             rows.append((result.name, "none", *[MISSING] * 5))
@@ -71,7 +70,7 @@ def cut_table(results: Sequence[Evaluation], *, precision: float | None, recall:
         title=f"The cut for at least {' and '.join(wishes)}",
         header=("Method", "--max-risk", "Precision", "95% interval", "Recall", "95% interval", "Flagged"),
         rows=tuple(rows),
-        notes=tuple(notes) if rows else ("No judged row has a risk, so there is no cut.",),
+        notes=tuple(dict.fromkeys(notes)) if rows else ("No judged row has a risk, so there is no cut.",),
     )
 
 

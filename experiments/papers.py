@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import dspy
 
 from wellposed.data import Splits
 from wellposed.errors import BudgetExceeded, InputError, import_extra
-from wellposed.evaluation.evaluating import Evaluator
+from wellposed.evaluation.evaluating import TrialRunner
 from wellposed.evaluation.figures import Evaluation
 from wellposed.evaluation.gold import typed_labels
 from wellposed.evaluation.plots import Plot, plot_confusion, plot_rounds
@@ -56,12 +57,12 @@ class Experiments:
             perplexity("This fails early, if it is going to.", local_lm)
         programs: dict[str, Classifier] = {}
         results: list[Evaluation] = []
-        with self._evaluator() as evaluator:
+        with self._runner() as runner:
             for lm, variant in product(self.models, variants):
                 label = f"{model_name(lm)}: {variant}" if len(self.models) > 1 else str(variant)
                 with dspy.context(lm=lm):
                     programs[label] = self._compile(variant, splits, taxonomy)
-                    results.append(evaluator.run(Trial(programs[label], splits.test), label))
+                    results.append(runner.run(Trial(programs[label], splits.test), label))
         for lm, variant in product(self.models, variants):
             checkpoint = self._checkpoint(variant, taxonomy, lm, fresh=True)
             if self.fresh and checkpoint.exists():
@@ -74,8 +75,8 @@ class Experiments:
     def solving(self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None) -> EvalReport:
         """Table 1 of the declarative paper, with a column for each benchmark."""
         trials = {name: self._solvers(problems, protocol) for name, problems in benchmarks.items()}
-        with self._evaluator() as evaluator:
-            results = {name: [evaluator.run(each[label], label) for label in each] for name, each in trials.items()}
+        with self._runner() as runner:
+            results = {name: [runner.run(each[label], label) for label in each] for name, each in trials.items()}
         tables = [_solving_table(results)]
         for name, column in results.items():
             tables += [table.model_copy(update={"title": f"{name}: {table.title}"}) for table in report(column)]
@@ -87,13 +88,13 @@ class Experiments:
         for lm in self.models:
             for variant in _variants(name, splits, taxonomy):
                 student = Classifier(taxonomy, variant.strategy, binary=variant.binary)
-                rows = {"trainset": splits.reflection, "demoset": splits.demo}
+                rows: dict[str, Any] = {"trainset": splits.reflection, "demoset": splits.demo}
                 with dspy.context(lm=lm):
                     rounds = self.max_rounds if variant.pro else 1  # writing prompts once costs less than a round
                     if variant.pro or "generated" in (variant.definitions, variant.examples):
                         total += PRO(rounds, definitions=variant.definitions).estimate(student, **rows).most
                     stand_in = student if variant.examples == "none" else FewShot().compile(student, **rows)
-                    total += Evaluator().estimate(Trial(stand_in, splits.test))
+                    total += TrialRunner().estimate(Trial(stand_in, splits.test))
         return total
 
     def estimate_solving(
@@ -101,13 +102,13 @@ class Experiments:
     ) -> Usage:
         """What `solving` would still cost. It makes no call."""
         trials = (trial for problems in benchmarks.values() for trial in self._solvers(problems, protocol).values())
-        return sum(map(self._evaluator().estimate, trials), Usage())
+        return sum(map(self._runner().estimate, trials), Usage())
 
     def _solvers(self, problems: Sequence[dspy.Example], protocol: Protocol | None) -> dict[str, Trial]:
         return trials_of({name: solver() for name, solver in SOLVING.items()}, self.models, problems, protocol)
 
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self.store, self.fresh, self.concurrency, self.progress)
+    def _runner(self) -> TrialRunner:
+        return TrialRunner(self.store, self.fresh, self.concurrency, self.progress)
 
     def _checkpoint(self, variant: Variant, taxonomy: Taxonomy, lm: dspy.BaseLM, *, fresh: bool) -> Path:
         """A fresh experiment has checkpoints of its own until it ends, so that it too can resume."""
