@@ -30,6 +30,7 @@ DOCUMENTED = {
     ".solver.keys": ["matches_key", "read_key"],
     ".solver.units": ["conversion_factor", "in_two_units"],
 }
+_COUNTS = {None: "1", "?": "1?", "+": "1+", "*": "1?+*"}  # each `nargs`, and those whose every call it takes
 _PROTOCOLS = {"__add__", "__call__", "__enter__", "__getitem__", "__iter__", "__len__", "__mul__", "__sub__"}
 
 
@@ -98,14 +99,18 @@ def flags():
     for command, parser in {"": build_parser(), **commands.choices}.items():
         places = (f"argument {number}" for number in range(1, 9))
         for action in parser._actions:
-            facts = [f"takes {1 if action.nargs is None else action.nargs}", f"default {action.default}"]
-            facts += ["repeats"] * isinstance(action, argparse._AppendAction) + ["optional"] * (not action.required)
+            counts = _COUNTS.get(action.nargs, [action.nargs])
+            facts = [*(f"takes {count}" for count in counts), f"default {action.default}"]
+            facts += ["repeats"] * isinstance(action, argparse._AppendAction) + ["optional"] * (not _needed(action))
             facts += [f"choice {choice}" for choice in sorted(action.choices or ())]
             for flag in action.option_strings or [next(places)]:
                 found[f"wellposed {command} {flag}".replace("  ", " ")] = facts
-        required = [action.option_strings or action.metavar for action in parser._actions if action.required]
-        found[f"wellposed {command} requires".replace("  ", " ")] = len(required)
+        found[f"wellposed {command} requires".replace("  ", " ")] = sum(map(_needed, parser._actions))
     return found
+
+
+def _needed(action):
+    return action.required and action.nargs != "*"
 
 
 def runs():
