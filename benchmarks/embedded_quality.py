@@ -41,11 +41,17 @@ def shuffled(problems: Sequence[dspy.Example], size: int) -> list[dspy.Example]:
     return sorted(problems, key=lambda _: generator.random())[:size]
 
 
-def run(program: dspy.Module, problems: Sequence[dspy.Example]) -> list[dspy.Prediction | None]:
-    """No key is given: in UMWP only sound problems have one."""
+def run(program: dspy.Module, problems: Sequence[dspy.Example], *fields: str) -> list[dspy.Prediction | None]:
+    """`fields` are given to the program beside the question."""
     start = time.monotonic()
     with metered() as meter:
-        outcomes = list(run_each(lambda problem: program(question=problem.question), problems, concurrency=8))
+        outcomes = list(
+            run_each(
+                lambda problem: program(**{name: problem[name] for name in ("question", *fields)}),
+                problems,
+                concurrency=8,
+            )
+        )
     print(f"  {(time.monotonic() - start) / len(problems):.1f} s a problem; {meter.usage}", flush=True)
     return [outcome.value for outcome in outcomes]
 
@@ -66,14 +72,17 @@ def check(size: int) -> None:
     sound = shuffled([p for p in unseen[::-1] if not p.error_types and p.group not in taken], size // 2)
     problems = [problem for pair in zip(flawed, sound, strict=True) for problem in pair]
     gold = [bool(problem.error_types) for problem in problems]
-    results = run(Checker(Classifier("soundness")), problems)
+    checker = Checker(Classifier("soundness"))
+    results = run(checker, problems)  # without keys, which only the sound problems have
     show_detection("check", gold, [bool(result and result.findings) for result in results])
     show_detection("a list of words", gold, [bool(CUES.search(problem.question)) for problem in problems])
     show_detection("flag everything", gold, [True] * len(gold))
     print(Counter((bad, result.status if result else "unjudged") for bad, result in zip(gold, results, strict=True)))
     cleared = [(p, r) for p, r in zip(problems, results, strict=True) if r and r.answer and not p.error_types]
     right = sum(bool(matches_key(result.solution.value, problem.answer)) for problem, result in cleared)
-    print(f"right answers among the sound problems that it cleared: {right} of {len(cleared)}")
+    print(f"right answers among the sound problems that it cleared: {right} of {len(cleared)}", flush=True)
+    keyed = run(checker, sound, "answer")
+    print("their right keys:", Counter(result.key_status if result else "unjudged" for result in keyed))
 
 
 def solve(programs: dict[str, Callable[[], dspy.Module]], size: int) -> None:
