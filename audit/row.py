@@ -39,7 +39,7 @@ class Judgement(Value):
     caveats: list[str] = Field(default_factory=list)
     fixes: list[Fix] = Field(default_factory=list)
     solver: dict[str, Any] | None = None
-    risk: float | None = Field(None, ge=0, le=1)
+    risk: float | None = Field(default=None, ge=0, le=1)
     key_status: KeyStatus = "absent"
 
     @property

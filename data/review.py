@@ -28,8 +28,8 @@ class Decision(Value):
     answer: str | None = None
     error_types: tuple[str, ...]
     wrong_key: bool = False
-    correction: str | None = Field(None, min_length=1)
-    new_answer: str | None = Field(None, min_length=1)
+    correction: str | None = Field(default=None, min_length=1)
+    new_answer: str | None = Field(default=None, min_length=1)
     decided_at: AwareDatetime
 
 

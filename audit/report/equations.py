@@ -24,7 +24,8 @@ def draw(text: str) -> dict[str, Any]:
     """`lines` of mathematics and words, and the `goals`. Text that the solver cannot read is given back as `unread`."""
     if (found := _read(text)) is None:
         return {"unread": text}
-    lines, described = [], set()
+    lines = []
+    described: set[str] = set()
     for relation in found.relations:
         if relation.left in found.goals and relation.left == relation.text:
             continue  # it only names a goal such as `a + b`
