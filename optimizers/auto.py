@@ -74,7 +74,8 @@ class Auto(Algorithm):
         if not self.done:
             self.rivals["pasted labels"] = self._finalist("pasted labels", self._pasted(self.rows))
             self.rivals["zero-shot"] = self._finalist("zero-shot", Guide())
-        (final,) = self._write([self.rows])
+        (whole,) = self._write([self.rows])
+        final = next((draft for draft in [whole, *drafts] if not draft.reply.error), whole)  # a fold's, if it failed
         doubts = self._doubts(final)
         trusted = [row for row in self.rows if row not in doubts]
         guide, standing = self._finalist("guide", self._with_examples(final.guide, trusted))

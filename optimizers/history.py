@@ -208,9 +208,9 @@ class CompileHistory(_Extended):
         lines += [f"No row was left to score {', '.join(self.untested)}."] if self.untested else []
         kept = {
             "guide": f"round {self.best.number} of 0 to {self.rounds[-1].number}, {self.best.headline()}",
-            "pasted labels": "the pasted labels, which did better than the guide",
+            "pasted labels": "the pasted labels, which did best",
             "zero-shot": "the zero-shot prompt, which did best",
-            "unchanged": "the program as it was, since no new prompt kept its keep_right rows right",
+            "unchanged": "the program as it was, since the new prompt broke a keep_right row",
         }[self.kept]
         ending = f"Kept {kept} with {self.model}. Stopped because {self.stopped}. In all: {self.usage}."
         return "\n".join([*lines, ending])

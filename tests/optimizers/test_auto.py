@@ -93,6 +93,11 @@ def test_when_no_guide_can_be_written_the_examples_stand_alone(server):
     assert compiled(subject="new", body="a freeze").queue == "tech"
 
 
+def test_when_only_the_last_guide_fails_that_of_a_fold_is_kept(server):
+    server.reply = lambda messages: "" if f"{len(ROWS)} rows" in messages[-1]["content"] else answer(messages)
+    assert "topics: invoice" in compile_().signature.instructions
+
+
 def test_a_slip_is_listed_and_left_out_but_a_convention_is_not(server):
     slip = message("refund", 9, "tech")
 
