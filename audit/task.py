@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import dspy
 
 from wellposed.audit.row import COLUMNS, Command, Judgement
 from wellposed.errors import InputError
+from wellposed.findings import KeyStatus
 from wellposed.lm import Usage, current_lm, is_smoke_test, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, DeclarativeSolver, Program, fingerprint
 from wellposed.programs.base import Messages, all_predictors, find_modules
@@ -115,8 +116,9 @@ class Task:
             findings=list(reply.get("findings") or ()),
             worth_a_look=list(reply.get("worth_a_look") or ()),
             fixes=list(reply.get("fixes") or ()),
-            risk=reply.get("risk"),
-            key_status=reply.get("key_status") or "absent",
+            # A user's module may have fields of these names that mean something else.
+            risk=risk if isinstance(risk := reply.get("risk"), int | float) and 0 <= risk <= 1 else None,
+            key_status=status if (status := reply.get("key_status")) in get_args(KeyStatus) else "absent",
         )
 
     def _solved(self, reply: dspy.Prediction) -> Judgement:

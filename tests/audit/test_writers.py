@@ -4,6 +4,7 @@ import csv
 import json
 import re
 
+import dspy
 import pytest
 from bank_script import DISCOUNT, MELONS, MELONS_FIXED, ROPE, boxes, many, read_rows
 from openpyxl import load_workbook
@@ -49,6 +50,16 @@ def test_every_format_has_the_risk_the_keys_status_and_each_severity(tmp_path, s
     assert [float(row["risk"]) if row["risk"] else None for row in read] == [0.75, None, 0.5]
     assert [row["key_status"] for row in read] == ["disagrees", "unchecked", "absent"]
     assert re.findall("unsound|style", str(read[0]["findings"])) == ["unsound", "style"]
+
+
+@pytest.mark.parametrize(("given", "risk"), [(0.25, 0.25), ("high", None), (80, None)])
+def test_a_users_module_gives_a_risk_only_as_a_chance(given, risk):
+    class Own(dspy.Module):
+        def forward(self, question):
+            return dspy.Prediction(error_types=[], risk=given, key_status="fine")
+
+    (row,) = audit.check([{"question": boxes(1), "answer": 12}], program=Own())
+    assert (row.status, row.risk, row.key_status) == ("sound", risk, "unchecked")
 
 
 def test_json_lines_keep_chinese_readable_and_each_row_on_one_line(tmp_path):
