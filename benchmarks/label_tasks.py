@@ -1,6 +1,6 @@
 """Three labelling tasks that people labelled, each as the plain DSPy signature that a user would write.
 
-A folder holds their files:
+A folder holds their files, which label_files.py makes:
 
     banking77.csv         banking_data/test.csv of PolyAI-LDN/task-specific-datasets (CC BY 4.0, Casanueva et al. 2020)
     hotels.jsonl          nlupp/data/hotels of the same (Casanueva et al. 2022): `question`, and in `error_types` those

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from wellposed.optimizers.training import Labelled
 from wellposed.text import words
 
+_POOL = 1_000  # choosing takes time with the square of this
+
 
 def shuffled(rows: Sequence[Labelled]) -> list[Labelled]:
     """The same order on every run, so that a compile can resume."""
@@ -37,7 +39,7 @@ def most_instructive(
     mistakes: Mapping[Labelled, int],
     pinned: Collection[Labelled] = (),
 ) -> list[Labelled]:
-    """As many rows as fit, in their order. The `pinned` are taken first.
+    """As many rows as fit, in their order, which is random. The `pinned` are taken first.
 
     Then each pick is the row that teaches most: one that the model got wrong, has a label with few examples so far,
     and is worded unlike the rows with the same labels that are already chosen.
@@ -45,6 +47,7 @@ def most_instructive(
     size = {row: tokens(row) for row in rows}
     if sum(size.values()) <= room:
         return list(rows)
+    rows = [row for place, row in enumerate(rows) if place < _POOL or row in pinned or mistakes.get(row)]
     wording = {row: set(words(row.question)) for row in rows}
     novelty = dict.fromkeys(rows, 1.0)
     examples: Counter[str] = Counter()
