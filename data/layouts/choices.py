@@ -31,7 +31,7 @@ def _listed(cell: Any) -> list[str]:
         return printed_list(text) or options_within(text) or separated
     value = as_json(cell)
     if isinstance(value, dict):
-        value = value["text"] if "text" in value else list(value.values())
+        value = value["text"] if "text" in value else [text for label, text in value.items() if len(label) <= 2]
     items = cell if isinstance(cell, list) else value if isinstance(value, list) else []
     return [as_text(item.get("text", item.get("content")) if isinstance(item, dict) else item) for item in items]
 

@@ -17,7 +17,7 @@ from wellposed.text import words
 Known = Mapping[str, Any]
 """An entry under `sets` in known.yaml."""
 
-_OPTION_COLUMN = re.compile(r"(?:option|choice|opt|选项|選項)?([a-j])|(?:option|choice|opt|选项|選項)(\d)")
+_OPTION_COLUMN = re.compile(r"(?:option|choice|opt|answer|选项|選項)?([a-j])|(?:option|choice|opt|选项|選項)(\d)")
 _IDENTIFIER = re.compile(r"[A-Za-z]{2,}[-_/]?\d[\w-]*|[0-9a-f-]{16,}")
 
 
@@ -132,14 +132,14 @@ def _keys(fields: Fields, known: Known, layout: Layout) -> list[KeyField]:
         return [key_field(fields, field) for field in [*fields.named(NAMES[kind]), *fields.nested(NAMES[kind])]]
 
     answers = [key_field(fields, field) for field in fields.named(NAMES["answer"])]
-    vague = [key_field(fields, field) for field in fields.named(NAMES["key"])]
-    vague += [key for key in [*anywhere("answer"), *anywhere("key")] if len(key.field.address) > 1]
+    sure = [*answers, *anywhere("key"), *anywhere("answer")]
+    vague = [key_field(fields, field) for field in fields.named(NAMES["vague_key"])]
     vague += [key_field(fields, field) for field in fields.named(NAMES["choice"]) if layout.options]
     worked = [key_field(fields, field, worked=True) for field in fields.named(known.get("solution", []))]
     worked += anywhere("solution") + [key_field(fields, field) for field in fields if _is_chat(fields, field)]
     keys: list[KeyField] = []
     lacking = set(range(len(fields.rows)))
-    for key in [*answers, *(key for key in vague if _holds_keys(fields, key, layout)), *worked]:
+    for key in [*sure, *(key for key in vague if _holds_keys(fields, key, layout)), *worked]:
         if lacking and (key.chat or key.field not in layout.parts):
             given = {at for at, text in enumerate(sampled(fields, key.key)) if text}
             if given & lacking:

@@ -17,14 +17,16 @@ names:
   context: [passage, context, body, story, background, premise, pre_text, table, post_text, 材料]
   options: [options, choices, answer_choices, answer_options, candidates, mc_options, 选项, 選項]
 
-  # The key is taken from the first of these three lists that has one for the row.
+  # The key is taken from the first of these four lists that has one for the row.
   answer:
     [answer_number, answer, final_answer, answer_key, correct_answer, answers, ans, expected_answer, gold_answer,
      reference_answer, ground_truth_answer, gt_answer, final_ans, short_answer, numeric_answer, output_answer,
      answer_value, answer.text, answers.text, 答案, 参考答案, 參考答案, 标准答案, 標準答案, 正确答案, 正確答案]
   key:
-    [ground_truth, reward_model.ground_truth, golden, gold, gt, lSolutions, target, targets, ideal, correct,
-     correct_option, correct_choice, answer_index, answer_idx, result, expected, key]
+    [ground_truth, reward_model.ground_truth, golden, lSolutions, correct_option, correct_choice, answer_index,
+     answer_idx]
+  # These may also head flags, ids or verdicts, so their cells must look like keys.
+  vague_key: [gold, gt, target, targets, ideal, correct, result, expected, key]
   solution:
     [solution, solutions, generated_solution, worked_solution, output, response, completion, chosen, rationale,
      explanation, 解答, 解析]

@@ -32,7 +32,9 @@ class KeyField(NamedTuple):
 
     def key(self, cells: Cells) -> str:
         text = self.text(cells)
-        if not is_number(text) and (spans := final_answer(text)):
+        if not text or is_number(text):
+            return text
+        if spans := final_answer(text):
             return "; ".join(text[start:end].strip() for start, end in spans)
         if self.worked and not _SHORT_REPLY.fullmatch(text):
             return ""
@@ -67,7 +69,8 @@ class Layout:
     def key(self, cells: Cells, question: str) -> str | None:
         """The key as a value: for a multiple-choice question, the text of the right option."""
         key = next(filter(None, (source.key(cells) for source in self.keys)), "")
-        key = self._chosen(key, cells, question) or key
+        if self.options or not key.isdigit():
+            key = self._chosen(key, cells, question) or key
         return (re.sub(self.trim, "", key) if self.trim else key) or None
 
     def options_of(self, cells: Cells) -> list[str]:
@@ -110,7 +113,7 @@ class Layout:
 
     def _part(self, part: Field, cells: Cells) -> str:
         cell = part.of(cells)
-        if part == self.main and self.chat and chats.is_chat(cell):
+        if self.chat and part == self.main and chats.is_chat(cell):
             cell = chats.said(cell, "asks")
         elif not isinstance(cell, str) and isinstance(value := as_json(cell), list | dict):
             if part == self.main and not self.chat:

@@ -57,7 +57,10 @@ def doubts(layout: Layout, fields: Fields, known: Known, *, certain: bool) -> li
 def _is_other_key(field: Field, layout: Layout, fields: Fields) -> bool:
     """One that only repeats the key is no loss."""
     name, key = fold(str(field.address[-1])), key_field(fields, field)
-    if not (_HINTS["key"].search(name) or name in NAMES["key"] or key.worked) or field in layout.options:
+    if (
+        not (_HINTS["key"].search(name) or name in NAMES["key"] + NAMES["vague_key"] or key.worked)
+        or field in layout.options
+    ):
         return False
     if key.worked and layout.keys:
         return False

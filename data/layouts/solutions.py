@@ -27,10 +27,11 @@ def final_answer(solution: str) -> list[Span]:
         return [hashes.span(1)]
     if boxes := _boxes(solution, start):
         return boxes
-    for pattern, since in ((_TAG, start), (_PHRASE, start), (_LAST_NUMBER, tail)):
-        if found := list(pattern.finditer(solution, since)):
+    for pattern in (_TAG, _PHRASE):
+        if found := list(pattern.finditer(solution, start)):
             return [found[-1].span(1)]
-    return []
+    alone = _LAST_NUMBER.search(solution, tail)  # after prose, and not as the last of a list of values
+    return [alone.span(1)] if alone and len(re.findall(r"[^\W\d]+", solution[tail:])) >= 5 else []
 
 
 def _boxes(solution: str, start: int) -> list[Span]:

@@ -104,7 +104,7 @@ def _events(file: TextFile) -> Iterator[Event]:
     line = unparsed = 0
     try:
         for number, piece in file.pieces(_PIECE_CHARS):
-            if number > line and any(word in piece for word in _NOT_JSON):
+            if number > line and ("NaN" in piece or "Infinity" in piece):
                 piece = _STRING_OR_WORD.sub(lambda match: _NOT_JSON.get(match[0], match[0]), piece)
             line = number
             if piece:
@@ -112,7 +112,8 @@ def _events(file: TextFile) -> Iterator[Event]:
             unparsed = 0 if found else unparsed + len(piece)
             if unparsed > MAX_LINE_CHARS:
                 raise InputError(f"{file.name}, a value on line {line}: {TOO_LONG}")
-            yield from ((line, *event) for event in found)
+            for kind, value in found:
+                yield line, kind, value
             found.clear()
         parser.close()
     except (ijson.JSONError, UnicodeError, ArithmeticError) as error:

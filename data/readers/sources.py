@@ -108,6 +108,8 @@ def _read_shards(name: str, paths: list[Path], options: Options) -> Contents:
     for path in paths:
         with path.open("rb") as shard:
             spool.copy(shard)
+        if not name.endswith(".gz"):
+            spool.copy(io.BytesIO(b"\n"))  # its last line may have no end
     return _read_spool(spool, name, options)
 
 

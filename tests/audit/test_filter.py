@@ -41,7 +41,8 @@ def reasons():
 
 
 def test_rows_are_sorted_untouched_and_a_repeat_is_not_paid_for(run, bank, server, capsys):
-    assert run("--drop", "dropped.parquet", "-o", "why.jsonl") == 1
+    assert run("--drop", "dropped.parquet", "-o", "why.jsonl", "-o", "why.html") == 1
+    assert "It repeats bank.parquet, row 1." in Path("why.html").read_text(encoding="utf-8")
     assert pq.read_table("kept.parquet") == bank.take([0, 4, 5])
     assert pq.read_table("dropped.parquet") == bank.take([1, 2, 3])
     assert reasons() == [[], ["Repeat"], ["MissingFact"], ["AnswerKey"], [], []]

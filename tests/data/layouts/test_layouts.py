@@ -50,7 +50,7 @@ SETS = {
     "OpenOrca": ({"system_prompt": "Be kind.", "question": Q, "response": "Add.\n\n**Final answer:** 7"}, Q),
     "OlympiadBench": ({"question": Q, "context": None, "solution": ["Add."], "final_answer": ["7"]}, Q),
     "MultiArith": ({"question": Q, "final_ans": "7"}, Q),
-    "MathDial": ({"qid": 1, "question": Q, "ground_truth": "She adds 3 and 4.\n 7"}, Q),
+    "MathDial": ({"qid": 1, "question": Q, "ground_truth": "She adds the 3 to the 4.\n 7"}, Q),
     "Calc-X": ({"question": Q, "chain": "<gadget>3+4</gadget>", "result": "7", "result_float": 7.0}, Q),
     "Lila": ({"input": Q, "output_program": "print(7)", "output_answer": "7"}, Q),
     "CAMEL": ({"topic": "Sums", "message_1": Q, "message_2": "Add them. The answer is 7."}, Q),
@@ -157,8 +157,14 @@ def test_the_user_is_told_what_was_taken_and_what_was_left():
     assert "several questions" in open_bank([chat(Q, "7", "Sure?", "Yes")]).notes[0]
 
 
-def test_a_topic_is_not_a_part_of_the_question():
-    assert read([{"question": Q, "context": "money", "a": 3, "b": 4}]) == [(Q, None)]
+def test_a_topic_or_a_setting_is_not_a_part_of_the_question():
+    assert read([{"question": Q, "context": "money", "a": 3, "b": 4, "options": {"seed": 1, "top_p": 1}}]) == [
+        (Q, None)
+    ]
+
+
+def test_values_on_several_lines_are_one_key():
+    assert read([{"question": Q, "answer": "3\n4"}]) == [(Q, "3\n4")]
 
 
 def test_an_output_that_is_read_again_gives_the_same_problem():
