@@ -39,7 +39,7 @@ def mathwell(annotations: Path, places: list[int]) -> Iterator[dict[str, Any]]:
     for row in (rows[place] for place in places):
         solvable, accurate = (float(row[name] or 0) for name in ("solvability", "accuracy"))
         verdict = "flawed" if not solvable else "sound" if accurate else "wrong_key"
-        yield {"question": row["question"].strip(), "answer": row["answer"], "verdict": verdict}
+        yield {"question": row["question"], "answer": row["answer"], "verdict": verdict}
 
 
 def write_lines(path: Path, rows: Iterable[dict[str, Any]]) -> None:

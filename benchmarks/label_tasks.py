@@ -62,7 +62,7 @@ class ReviewProblem(dspy.Signature):
 
 
 @dataclass
-class Task:
+class LabelTask:
     name: str
     signature: type[dspy.Signature]
     train: list[dspy.Example]
@@ -77,7 +77,7 @@ class Task:
         return [value] if isinstance(value, str) else sorted(value)
 
 
-def load_task(name: str, folder: Path, labels: int, *, dev: bool = False) -> Task:
+def load_task(name: str, folder: Path, labels: int, *, dev: bool = False) -> LabelTask:
     """One seeded shuffle gives the test rows, then the rows to learn from. `dev` takes other rows for both."""
     signature, records = {"hotels": _hotels, "banking": _banking, "mathwell": _mathwell}[name](folder)
     first = next(iter(signature.input_fields))
@@ -86,8 +86,8 @@ def load_task(name: str, folder: Path, labels: int, *, dev: bool = False) -> Tas
     random.Random(0).shuffle(rows)
     if dev:
         rows = rows[TEST_ROWS + (300 if name == "hotels" else 60) :]
-        return Task(name, signature, rows[:labels], rows[labels : labels + TEST_ROWS])
-    return Task(name, signature, rows[TEST_ROWS : TEST_ROWS + labels], rows[:TEST_ROWS])
+        return LabelTask(name, signature, rows[:labels], rows[labels : labels + TEST_ROWS])
+    return LabelTask(name, signature, rows[TEST_ROWS : TEST_ROWS + labels], rows[:TEST_ROWS])
 
 
 def _hotels(folder: Path) -> tuple[type[dspy.Signature], list[dict[str, Any]]]:

@@ -15,7 +15,7 @@ from typing import Any
 import dspy
 import numpy as np
 from dspy.utils.callback import BaseCallback
-from label_tasks import TASKS, Task, load_task
+from label_tasks import TASKS, LabelTask, load_task
 
 import wellposed
 from wellposed.cli.options import add_model_options, connect_from
@@ -39,7 +39,7 @@ class PromptCounter(BaseCallback):
         self.tokens["\n".join(texts)] = estimate(instance, [{"content": text} for text in texts], 0).prompt_tokens
 
 
-def compile_with(method: str, task: Task, args: argparse.Namespace, counter: PromptCounter) -> dspy.Module:
+def compile_with(method: str, task: LabelTask, args: argparse.Namespace, counter: PromptCounter) -> dspy.Module:
     student = dspy.Predict(task.signature)
     if method == "zero-shot":
         return student
@@ -69,7 +69,7 @@ def compile_with(method: str, task: Task, args: argparse.Namespace, counter: Pro
     ).compile(student, trainset=task.train, valset=task.train)
 
 
-def compile_once(method: str, task: Task, stem: Path, args: argparse.Namespace) -> None:
+def compile_once(method: str, task: LabelTask, stem: Path, args: argparse.Namespace) -> None:
     if stem.with_suffix(".cost.json").exists():
         return
     counter = PromptCounter()
@@ -82,7 +82,7 @@ def compile_once(method: str, task: Task, stem: Path, args: argparse.Namespace) 
     write_text(stem.with_suffix(".cost.json"), json.dumps(cost))
 
 
-def stored_program(task: Task, stem: Path) -> Predictor:
+def stored_program(task: LabelTask, stem: Path) -> Predictor:
     return wellposed.load(stem.with_suffix(".program.json"), into=Predictor(task.signature))
 
 
@@ -91,7 +91,7 @@ def stored_answers(stem: Path) -> dict[str, list[str]]:
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
-def answer_missing(task: Task, stem: Path, concurrency: int) -> None:
+def answer_missing(task: LabelTask, stem: Path, concurrency: int) -> None:
     program, known = stored_program(task, stem), stored_answers(stem)
     missing = [number for number in range(len(task.test)) if str(number) not in known]
     for outcome in run_each(lambda number: program(**task.test[number].inputs()), missing, concurrency=concurrency):
@@ -100,7 +100,7 @@ def answer_missing(task: Task, stem: Path, concurrency: int) -> None:
             write_text(stem.with_suffix(".answers.json"), json.dumps(known))
 
 
-def macro_f1s(task: Task, answers: dict[str, list[str]]) -> np.ndarray:
+def macro_f1s(task: LabelTask, answers: dict[str, list[str]]) -> np.ndarray:
     """Macro-F1 over the labels of the test rows, then the same on each resample. Every method gets the same ones."""
     gold = [task.labels(row) for row in task.test]
     given = [answers.get(str(number), []) for number in range(len(gold))]
@@ -112,7 +112,7 @@ def macro_f1s(task: Task, answers: dict[str, list[str]]) -> np.ndarray:
     return f1.mean(axis=1, where=weights @ truth > 0)
 
 
-def table(tasks: list[Task], methods: list[str], folder: Path) -> str:
+def table(tasks: list[LabelTask], methods: list[str], folder: Path) -> str:
     header = ["Task", "Method", "Macro-F1", "`auto` is ahead by", "Calls to compile", "Their tokens", "Tokens a row"]
     lines = [[*header, "Unanswered"], ["---"] * (len(header) + 1)]
     scores: dict[str, list[np.ndarray]] = {method: [] for method in methods}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from wellposed.optimizers import PRO
     from wellposed.programs import ColumnClassifier, Program
 
-Splits = dict[str, list[Any]]
+Splits = dict[str, Any]
 
 
 def add_commands(commands: Any) -> None:

@@ -51,11 +51,11 @@ def _records(source: Source, columns: Sequence[str], reading: dict[str, Any]) ->
     first, *others = columns
     bank = open_bank(source, column=first, **reading)
     spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
-    found = {name: spellings.get(name) or spellings.get(fold(name)) for name in others}
-    if missing := [name for name in others if found[name] is None]:
+    found = {name: spellings.get(name) or spellings.get(fold(name), "") for name in others}
+    if missing := [name for name in others if not found[name]]:
         raise no_question_column(bank.name, bank.columns, missing[0])
     for row in labelled_rows(bank, questions_needed=False):
-        cells = {bank.roles.get("id"): row.id, **row.extra}
+        cells = {bank.roles.get("id", ""): row.id} | row.extra
         yield row.place, {first: row.question} | {name: cells.get(found[name]) for name in others}
 
 

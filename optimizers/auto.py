@@ -15,10 +15,10 @@ from wellposed.lm import Usage, estimate
 from wellposed.lm.pricing import count_tokens
 from wellposed.optimizers import running, sampling
 from wellposed.optimizers.course import Algorithm, Choice, Course, Plan
-from wellposed.optimizers.history import Candidate, Doubt, Kept, Revision, Round, Standing, StopReason
+from wellposed.optimizers.history import Candidate, Kept, Revision, Round, Standing, StopReason, SuspectLabel
 from wellposed.optimizers.ledger import Call, Reply
 from wellposed.optimizers.reflection import GuideWriter, Verdicts
-from wellposed.optimizers.running import Answer, Trial
+from wellposed.optimizers.running import RowAnswer, Trial
 from wellposed.optimizers.student import Guide
 from wellposed.optimizers.training import Labelled
 from wellposed.signatures import guiding
@@ -30,7 +30,7 @@ _DEMO_TOKENS = 8  # what the chat format adds to each field of a demo
 _ADVICE_WORDS, _RULE_WORDS, _MOST_WORDS = 250, 55, 3_000
 _TOKENS_PER_WORD = 2
 
-Answers = dict[Labelled, Answer]
+Answers = dict[Labelled, RowAnswer]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Auto(Algorithm):
         self.answers: dict[Kept, Answers] = {}
         """Each candidate's latest answers, on rows that it had not seen."""
         self.rivals: dict[Kept, tuple[Guide, Standing]] = {}
-        self.written: list[tuple[Guide, tuple[Doubt, ...]]] = []
+        self.written: list[tuple[Guide, tuple[SuspectLabel, ...]]] = []
 
     def next_round(self) -> Round:
         if not self.done:
@@ -201,14 +201,14 @@ class Auto(Algorithm):
             drafts.append(_Draft(guide, reply, {row: reasons[n] for n, row in enumerate(shown, 1) if n in reasons}))
         return drafts
 
-    def _doubts(self, draft: _Draft) -> dict[Labelled, Doubt]:
+    def _doubts(self, draft: _Draft) -> dict[Labelled, SuspectLabel]:
         """The writer's word is not enough: a convention is learnt from the other rows, and a slip is not."""
         doubts = {}
         for row in self.course.data.training:
             suggested = self._disagreement("guide", row)
             unlearnt = self._disagreement("pasted labels", row) is not None
             if row in draft.slips and unlearnt and suggested is not None and row not in self.course.data.keep_right:
-                doubts[row] = Doubt(
+                doubts[row] = SuspectLabel(
                     place=row.place, text=row.question, labels=row.labels, suggested=suggested, reason=draft.slips[row]
                 )
         return doubts

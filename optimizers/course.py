@@ -10,11 +10,11 @@ import dspy
 from wellposed.errors import ModelError
 from wellposed.lm import Predictor, Usage, current_lm
 from wellposed.optimizers import running
-from wellposed.optimizers.history import Candidate, Doubt, Kept, Round, Standing, StopReason
+from wellposed.optimizers.history import Candidate, Kept, Round, Standing, StopReason, SuspectLabel
 from wellposed.optimizers.ledger import Call, Ledger
 from wellposed.optimizers.objective import Metric, stand
 from wellposed.optimizers.presets import Preset
-from wellposed.optimizers.running import Answer, Trial
+from wellposed.optimizers.running import RowAnswer, Trial
 from wellposed.optimizers.student import Guide, Student
 from wellposed.optimizers.training import Labelled, TrainingData
 
@@ -36,7 +36,7 @@ class Course:
         program = running.routed(self.student, self.student.taught(guide, hidden))
         return [(program, row) for row in rows]
 
-    def run(self, trials: Sequence[Trial], stage: str = "classifying") -> list[Answer]:
+    def run(self, trials: Sequence[Trial], stage: str = "classifying") -> list[RowAnswer]:
         return running.run(self.student, self.ledger, trials, stage)
 
     def reflect(self, module: Predictor, inputs: dict[str, Any], attempt: int = 0) -> Call:
@@ -47,7 +47,9 @@ class Course:
         """The trials of a finished prompt: the validation set, then the rows that must stay right."""
         return self.trials(guide, self.data.validation + self.data.keep_right)
 
-    def stand(self, scored: Sequence[tuple[Labelled, Answer]], checked: Sequence[Answer], *, must: bool) -> Standing:
+    def stand(
+        self, scored: Sequence[tuple[Labelled, RowAnswer]], checked: Sequence[RowAnswer], *, must: bool
+    ) -> Standing:
         """The standing on the validation set or, without one, on `scored`. `checked` are the answers to `checks`."""
         pairs = list(zip(self.data.validation + self.data.keep_right, checked, strict=True))
         scored, guarded = pairs[: len(self.data.validation)] or scored, pairs[len(self.data.validation) :]
@@ -72,7 +74,7 @@ class Choice:
     guide: Guide
     standing: Standing
     candidates: tuple[Candidate, ...] = ()
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[SuspectLabel, ...] = ()
 
 
 @dataclass(frozen=True)

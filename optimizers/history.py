@@ -142,7 +142,7 @@ class Candidate(Standing):
     prompt_tokens: int
 
 
-class Doubt(Value):
+class SuspectLabel(Value):
     """A row whose labels are probably a slip. `suggested` are the model's, given before it had seen the row."""
 
     place: str
@@ -173,7 +173,7 @@ class CompileHistory(_Extended):
     folds: int = 0
     candidates: tuple[Candidate, ...] = ()
     kept: Kept = "guide"
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[SuspectLabel, ...] = ()
 
     @property
     def best(self) -> Round:

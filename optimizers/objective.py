@@ -9,7 +9,7 @@ from typing import Any
 from wellposed.errors import InputError
 from wellposed.evaluation import Scores, TypeScore
 from wellposed.optimizers.history import Standing
-from wellposed.optimizers.running import Answer
+from wellposed.optimizers.running import RowAnswer
 from wellposed.optimizers.training import Labelled
 from wellposed.programs.labels import LabelField
 from wellposed.taxonomy import NONE
@@ -28,8 +28,8 @@ def check_metric(metric: Metric) -> None:
 def stand(
     output: LabelField,
     metric: Metric | None,
-    scored: Sequence[tuple[Labelled, Answer]],
-    guarded: Sequence[tuple[Labelled, Answer]] = (),
+    scored: Sequence[tuple[Labelled, RowAnswer]],
+    guarded: Sequence[tuple[Labelled, RowAnswer]] = (),
 ) -> Standing:
     """A candidate's standing, from its answers on the rows that are scored and on those that must stay right."""
     judged = [(row, answer) for row, answer in scored if answer.labels is not None]

@@ -32,7 +32,7 @@ Trial = tuple[dspy.Module, Labelled]
 
 
 @dataclass(frozen=True)
-class Answer:
+class RowAnswer:
     """What the program returned for one row. `labels` is None, and `error` says why, if it gave no answer."""
 
     labels: tuple[str, ...] | None
@@ -44,14 +44,15 @@ def routed(student: Student, program: dspy.Module) -> dspy.Module:
     """Prepare a throwaway copy of the student for `run`."""
     if type(program) is not Classifier:
         for predictor in all_predictors(program).values():
-            predictor.__class__ = _routed_class(type(predictor))
+            kind: Any = type(predictor)
+            predictor.__class__ = _routed_class(kind)
         part = student.part_of(program)
         part.forward = MethodType(_watched_forward, part)
     return program
 
 
-def run(student: Student, ledger: Ledger, trials: Sequence[Trial], stage: str) -> list[Answer]:
-    def answer(trial: Trial) -> Answer:
+def run(student: Student, ledger: Ledger, trials: Sequence[Trial], stage: str) -> list[RowAnswer]:
+    def answer(trial: Trial) -> RowAnswer:
         program, row = trial
         visit = _Visit(ledger)
         if type(program) is Classifier:  # one unit even when binary, as every checkpoint has it
@@ -59,9 +60,9 @@ def run(student: Student, ledger: Ledger, trials: Sequence[Trial], stage: str) -
         else:
             returned = visit.run(program, row)
         labels = student.labels_in(returned, visit.written)
-        return Answer(labels, returned, "" if labels is not None else f"forward returned no {student.column}")
+        return RowAnswer(labels, returned, "" if labels is not None else f"forward returned no {student.column}")
 
-    return [each.value or Answer(None, error=str(each.error)) for each in ledger.each(answer, trials, stage)]
+    return [each.value or RowAnswer(None, error=str(each.error)) for each in ledger.each(answer, trials, stage)]
 
 
 def find_shown(student: Student, ledger: Ledger, rows: Sequence[Labelled]) -> None:

@@ -72,11 +72,8 @@ class Student:
     @property
     def unlearnable(self) -> list[str]:
         """A `Classifier` never sees the key, so to it a row with only a wrong key is sound."""
-        return (
-            [ANSWER_KEY]
-            if self.output.taxonomy and ANSWER_KEY in self.output.taxonomy.supported_by("answer_key")
-            else []
-        )
+        taxonomy = self.output.taxonomy
+        return [ANSWER_KEY] if taxonomy and ANSWER_KEY in taxonomy.supported_by("answer_key") else []
 
     @property
     def speaks_of_errors(self) -> bool:
@@ -112,20 +109,17 @@ class Student:
         part, sections = self.part_of(program), ""
         if isinstance(part, Classifier):
             quoted = {row.question for row in hidden}
-            part.define(
-                {name: without(each, quoted) for name, each in {**part.definitions, **guide.definitions}.items()}
-            )
+            definitions = {**part.definitions, **guide.definitions}
+            part.define({name: without(each, quoted) for name, each in definitions.items()})
         else:
             sections = guiding.render_sections(guide.definitions)
         examples = [guiding.render_example(row.quoted, row.labels) for row in guide.examples]
         heading = guiding.TYPES if isinstance(part, Classifier) else self.output.name
         replaced = [*hidden, *guide.demos]
         for predictor in all_predictors(part).values():
-            instructions = guiding.add_guide(
-                predictor.signature.instructions, heading, guide.advice, sections, examples
-            )
-            if instructions != predictor.signature.instructions:
-                predictor.signature = predictor.signature.with_instructions(instructions)
+            old = predictor.signature.instructions
+            if (new := guiding.add_guide(old, heading, guide.advice, sections, examples)) != old:
+                predictor.signature = predictor.signature.with_instructions(new)
             predictor.demos = _demos_without(predictor, replaced) + [self._demo(predictor, row) for row in guide.demos]
         for module in find_modules(program, dspy.Module).values():
             # DSPy leaves a module with this mark out of `save`, and its optimizers refuse or skip it.

@@ -58,7 +58,7 @@ class Labeller(Predictor):
         inputs["demos"] = self._as_sent(inputs.get("demos", self.demos))
         return super()._prepare(inputs)
 
-    def _as_sent(self, demos: list[Any]) -> list[Any]:
+    def _as_sent(self, demos: Any) -> Any:
         return [_renamed(demo, "error_types", "types") for demo in demos] if self.neutral else demos
 
     def choices(self) -> dict[str, list[str]]:

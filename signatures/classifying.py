@@ -65,7 +65,7 @@ def without_errors(signature: Any) -> Any:
 
 def column_signature(
     inputs: Sequence[str], output: str, annotation: Any, instructions: str, *, reasoning: bool
-) -> type[dspy.Signature]:
+) -> Any:
     fields: dict[str, Any] = {name: (str, dspy.InputField()) for name in inputs}
     if reasoning:
         fields["reasoning"] = (str, dspy.OutputField(desc=_BEFORE_VERDICT["cot"][1]))

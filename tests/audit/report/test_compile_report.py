@@ -7,7 +7,7 @@ from wellposed import Case, Definition
 from wellposed.evaluation.scores import Scores, TypeScore
 from wellposed.lm import Usage
 from wellposed.optimizers import write_report
-from wellposed.optimizers.history import Candidate, CompileHistory, Doubt, Revision, Round
+from wellposed.optimizers.history import Candidate, CompileHistory, Revision, Round, SuspectLabel
 
 pytestmark = pytest.mark.browser
 
@@ -46,7 +46,11 @@ def history():
         usage=Usage(),
         candidates=[Candidate(name=name, scores=scores(gain), prompt_tokens=2500) for name, gain in prompts.items()],
         kept="pasted labels",
-        doubts=[Doubt(place="labels.csv, row 3", text="<i>退款</i>", labels=(), suggested=NAMES[:1], reason="A slip.")],
+        doubts=[
+            SuspectLabel(
+                place="labels.csv, row 3", text="<i>退款</i>", labels=(), suggested=NAMES[:1], reason="A slip."
+            )
+        ],
     )
 
 
