@@ -22,6 +22,7 @@ from wellposed.cli.options import add_model_options, connect_from
 from wellposed.files import write_text
 from wellposed.lm import Predictor, estimate, run_each
 from wellposed.optimizers import PRO
+from wellposed.optimizers.presets import PRESETS
 
 METHODS = ("zero-shot", "pasted", "paper", "auto", "gepa")
 RESAMPLES = 5000
@@ -49,7 +50,8 @@ def compile_with(method: str, task: LabelTask, args: argparse.Namespace, counter
         args, model=args.reflection_lm or args.lm, api_base=args.reflection_api_base or args.api_base
     )
     if method != "gepa":
-        optimizer = PRO(preset=method, reflection_lm=reflection_lm, concurrency=args.concurrency)
+        preset = PRESETS[method].model_copy(update={"prompt_tokens": args.prompt_tokens})
+        optimizer = PRO(preset=preset, reflection_lm=reflection_lm, concurrency=args.concurrency)
         return optimizer.compile(student, trainset=task.train)
 
     def feedback(row: Any, prediction: Any, trace: Any = None, pred_name: Any = None, pred_trace: Any = None) -> Any:
@@ -148,6 +150,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--labels", type=int, default=60, metavar="N", help="rows to learn from (default: 60)")
+    parser.add_argument("--prompt-tokens", type=int, metavar="N", help="the most that auto may add to the prompt")
     parser.add_argument("--dev", action="store_true", help="learn and score on the rows kept for development")
     parser.add_argument("--gepa-calls", type=int, default=750, metavar="N", help="GEPA's budget (default: 750)")
     parser.add_argument("--only", choices=["compile", "table"], help="do not answer the test rows, or make no call")
