@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from wellposed.data.readers.cells import is_number
 from wellposed.data.readers.columns import no_question_column
@@ -95,7 +96,7 @@ def _reader(
 ) -> Iterator[list[str]]:
     # The default limit would end the run at a long cell, where only that row should be refused.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARS))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True)
 
 

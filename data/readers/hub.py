@@ -3,6 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from wellposed.data.readers.columns import listed
@@ -26,7 +27,7 @@ def download(address: str) -> tuple[str, list[Path]]:
     if parts is None:
         raise InputError(f"{address}: write hf://datasets/OWNER/NAME, and then a file, a folder or a split if need be")
     hub, repo, inside = HfApi(), parts["repo"], parts["inside"]
-    where = {"repo_type": "dataset", "revision": parts["revision"] and unquote(parts["revision"])}
+    where: dict[str, Any] = {"repo_type": "dataset", "revision": parts["revision"] and unquote(parts["revision"])}
     try:
         whole = _DATA_FILE.search(inside) and not re.search(r"[*?\[]", inside)  # a cached file then needs no network
         files = [inside] if whole else _one_split(hub.list_repo_files(repo, **where), inside, address)

@@ -118,7 +118,7 @@ def _events(file: TextFile) -> Iterator[Event]:
         parser.close()
     except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
         raise _invalid(file, line, str(error).splitlines()[0].rpartition("error: ")[2]) from None
-    yield from ((line, *event) for event in found)
+    yield from ((line, kind, value) for kind, value in found)
 
 
 def _values(file: TextFile, events: Iterator[Event], depth: int = 0) -> Iterator[tuple[int, Any]]:
