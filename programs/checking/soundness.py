@@ -27,7 +27,7 @@ from wellposed.programs.classifier import Classifier
 from wellposed.signatures.classifying import classifier_signature
 from wellposed.taxonomy import Taxonomy
 
-MAX_RISK = 0.3
+MAX_RISK = 0.25
 """The default cut: a problem is flagged when its risk is above it."""
 
 _NO_QUESTION = "NoQuestion"
