@@ -11,7 +11,7 @@ import dspy
 
 from wellposed.audit.results import Results
 from wellposed.audit.row import Judgement
-from wellposed.audit.run import Audit, Options, Outputs
+from wellposed.audit.run import Audit, Outputs, RunOptions
 from wellposed.audit.task import Problem
 from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.data.repeats import Repeat, find_repeats
@@ -74,7 +74,7 @@ class Filter(Audit):
         max_risk: float | None = None,
         program: dspy.Module | None = None,
         output: Outputs = None,
-        **options: Unpack[Options],
+        **options: Unpack[RunOptions],
     ) -> None:
         program = with_settings(program or Checker(Classifier("soundness")), max_risk=max_risk)
         super().__init__("check", source, program=program, output=output, **options)
@@ -148,7 +148,7 @@ def filter(
     max_risk: float | None = None,
     program: dspy.Module | None = None,
     output: Outputs = None,
-    **options: Unpack[Options],
+    **options: Unpack[RunOptions],
 ) -> Filtered:
     """Keep the rows that are sound and no repeats, untouched and in the input's own format. See `Filter`."""
     return Filter(

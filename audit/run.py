@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 Outputs = StrPath | Sequence[StrPath] | None
 
 
-class Options(TypedDict, total=False):
+class RunOptions(TypedDict, total=False):
     """The keywords of `Audit`, which describes them."""
 
     concurrency: int
@@ -70,9 +70,9 @@ class Audit:
         *,
         program: dspy.Module | None = None,
         output: Outputs = None,
-        **options: Unpack[Options],
+        **options: Unpack[RunOptions],
     ) -> None:
-        if unknown := sorted(options.keys() - Options.__optional_keys__):
+        if unknown := sorted(options.keys() - RunOptions.__optional_keys__):
             raise TypeError(f"unknown option {unknown[0]!r}; to choose how a file is read, pass open_bank(...)")
         if options.get("concurrency", 1) < 1:
             raise InputError(f"concurrency must be at least 1, not {options['concurrency']}")
@@ -213,21 +213,21 @@ def _paths(given: Outputs) -> list[Path]:
 
 
 def check(
-    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[Options]
+    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[RunOptions]
 ) -> Results:
     """Find the badly posed problems. `program` is a Checker, or a Classifier to put in one. See `Audit`."""
     return Audit("check", source, program=program, output=output, **options).run()
 
 
 def solve(
-    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[Options]
+    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[RunOptions]
 ) -> Results:
     """Solve each problem. One with exactly one answer is sound, and one with none or several is flagged."""
     return Audit("solve", source, program=program, output=output, **options).run()
 
 
 def fix(
-    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[Options]
+    source: Source | Bank, *, program: dspy.Module | None = None, output: Outputs = None, **options: Unpack[RunOptions]
 ) -> Results:
     """Check each problem, and propose a rewrite for each flagged one. The input is never changed."""
     return Audit("fix", source, program=program, output=output, **options).run()
