@@ -32,7 +32,7 @@ def run(args: argparse.Namespace, bank: Bank) -> int:
     if args.retries is not None:
         program = DeclarativeSolver(retries=args.retries)
     terminal = Terminal(as_json=args.json)
-    if names_a_file(args.source):
+    if names_a_file(args.source) and bank.columns != ["question"]:  # else there was nothing to choose
         terminal.notify(f"{bank.summary}.")
     written = [*filter(None, (args.keep, args.drop)), *args.output]
     with dspy.context(lm=connect_from(args)):

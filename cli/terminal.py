@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from wellposed.audit import Applied, Estimate, Result, Results
+from wellposed.audit import Applied, Estimate, Filtered, Result, Results
 from wellposed.audit.cells import evidence_summary, fix_notes, json_line, solver_lines
 from wellposed.audit.marks import Pieces, mark_fix, mark_problem
 from wellposed.audit.quantities import readable
@@ -75,7 +75,7 @@ class Terminal:
     def show_summary(self, results: Results, outputs: Sequence[Path]) -> None:
         types = ", ".join(f"{name} {count:,}" for name, count in results.by_type.most_common())
         self.notify(f"{results} ({types})" if types else str(results))
-        if results.command != "solve" and results.counts["flagged"]:
+        if results.command != "solve" and results.counts["flagged"] and not isinstance(results, Filtered):
             unsound, style = results.by_severity["unsound"], results.by_severity["style"]
             self.notify(f"Of the flagged: {unsound:,} unsound, {style:,} for style only")
         if keys := len(results) - results.by_key_status["absent"]:

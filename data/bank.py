@@ -17,7 +17,7 @@ from wellposed.data.layouts.notices import describe, doubts
 from wellposed.data.readers.cells import as_json, as_text, is_blank, printed_list
 from wellposed.data.readers.columns import NAMES
 from wellposed.data.readers.contents import Changes, Contents, Record, Spool, changed
-from wellposed.data.readers.sources import Options, Source, read_source, suffix_of
+from wellposed.data.readers.sources import ReadingOptions, Source, read_source, suffix_of
 from wellposed.errors import InputError
 from wellposed.files import StrPath, replacing
 from wellposed.taxonomy import Taxonomy, split_labels
@@ -235,7 +235,7 @@ def open_bank(
     first rows.
     """
     if not isinstance(source, Bank):
-        contents = read_source(source, Options(column, encoding, sheet))
+        contents = read_source(source, ReadingOptions(column, encoding, sheet))
         return Bank(contents, column, taxonomy, answer_column=answer_column, limit=limit)
     if (column, taxonomy, answer_column, limit) == (None, None, None, None):
         return source

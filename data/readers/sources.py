@@ -43,7 +43,7 @@ _UNSUPPORTED = {
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadingOptions:
     """The user's answers to what a source may leave unclear."""
 
     column: str | None = None
@@ -51,7 +51,7 @@ class Options:
     sheet: str | None = None
 
 
-def read_source(source: Source, options: Options) -> Contents:
+def read_source(source: Source, options: ReadingOptions) -> Contents:
     if isinstance(source, str) and source == "-":
         return _read_stream(sys.stdin, "standard input", options)
     if isinstance(source, str) and is_on_hub(source):
@@ -72,7 +72,7 @@ def suffix_of(name: str) -> str:
     return Path(re.sub(r"(\.gz)+$", "", name.lower())).suffix
 
 
-def _read_path(path: Path, options: Options) -> Contents:
+def _read_path(path: Path, options: ReadingOptions) -> Contents:
     if not path.is_file():  # a pipe, or else the system says what is wrong
         with path.open("rb") as stream:
             return _read_stream(stream, path.name, options)
@@ -99,7 +99,7 @@ def _version(path: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _read_shards(name: str, paths: list[Path], options: Options) -> Contents:
+def _read_shards(name: str, paths: list[Path], options: ReadingOptions) -> Contents:
     if len(paths) == 1:
         return _read_file(paths[0], name, options)
     if suffix_of(name) == ".parquet":
@@ -113,7 +113,7 @@ def _read_shards(name: str, paths: list[Path], options: Options) -> Contents:
     return _read_spool(spool, name, options)
 
 
-def _read_stream(stream: Any, name: str, options: Options) -> Contents:
+def _read_stream(stream: Any, name: str, options: ReadingOptions) -> Contents:
     spool = Spool()
     if stream is sys.stdin and hasattr(stream, "buffer"):
         spool.copy(stream.buffer)
@@ -126,12 +126,12 @@ def _read_stream(stream: Any, name: str, options: Options) -> Contents:
     return _read_spool(spool, name, options)
 
 
-def _read_spool(spool: Spool, name: str, options: Options) -> Contents:
+def _read_spool(spool: Spool, name: str, options: ReadingOptions) -> Contents:
     contents = _read_file(spool.path, name, options)
     return replace(contents, spools=(*contents.spools, spool))
 
 
-def _read_file(path: Path, name: str, options: Options) -> Contents:
+def _read_file(path: Path, name: str, options: ReadingOptions) -> Contents:
     """Binary formats are known by their first bytes, whatever the file is called."""
     with path.open("rb") as file:
         head = file.read(8)
