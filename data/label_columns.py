@@ -12,6 +12,7 @@ from wellposed.data.readers.sources import Source
 from wellposed.errors import InputError
 
 _SEPARATORS = re.compile(r"[;,、；，|\n]")
+_SEVERAL = "if a row may have none or several, use --labels"
 
 Record = tuple[str, dict[str, Any]]
 """A row's place, and its cells by column."""
@@ -33,8 +34,10 @@ def read_labelled(
             names = _names(cells[label], split=multiple)
             if not multiple and len(names) != 1:
                 held = f"holds {len(names)} labels" if names else "is empty"
-                raise InputError(f"{place}: {label!r} {held}; if a row may have none or several, use --labels")
+                raise InputError(f"{place}: {label!r} {held}; {_SEVERAL}")
             records.append((place, texts | {label: names if multiple else names[0]}))
+    if not multiple:
+        _refuse_joined(records, label)
     return records
 
 
@@ -45,6 +48,14 @@ def label_names(records: Iterable[Record], label: str) -> list[str]:
         for name in [cells[label]] if isinstance(cells[label], str) else cells[label]:
             names.setdefault(name.casefold(), name)
     return [names[key] for key in sorted(names)]
+
+
+def _refuse_joined(records: Sequence[Record], label: str) -> None:
+    """A name may hold a comma, but not if its parts are labels too."""
+    names = {cells[label] for _, cells in records}
+    for place, cells in records:
+        if len(parts := _names(cells[label], split=True)) > 1 and names.issuperset(parts):
+            raise InputError(f"{place}: {label!r} holds {len(parts)} labels; {_SEVERAL}")
 
 
 def _records(source: Source, columns: Sequence[str], reading: dict[str, Any]) -> Iterator[Record]:

@@ -110,6 +110,7 @@ def test_any_table_compiles_from_several_files_inputs_and_one_label_a_row(table,
         (["--label", "team"], "", "no column is named 'team'"),
         (["--label", "labels"], "Hi,hello,", "a.csv, row 5: 'labels' is empty; .* use --labels"),
         (["--label", "labels"], "Hi,hello,\"['tech', 'money']\"", "holds 2 labels"),
+        (["--label", "labels"], "Hi,hello,tech; money", "holds 2 labels"),
         (["--labels", "labels", "--prompt-tokens", "500"], "Hi,hello,tech; money", "goes with --preset auto"),
     ],
 )
