@@ -37,7 +37,7 @@ class Course:
         return [(program, row) for row in rows]
 
     def run(self, trials: Sequence[Trial], stage: str = "classifying") -> list[RowAnswer]:
-        return running.run(self.student, self.ledger, trials, stage)
+        return running.run(self.student, self.ledger, trials, stage) if trials else []
 
     def reflect(self, module: Predictor, inputs: dict[str, Any], attempt: int = 0) -> Call:
         module.lm = self.reflection_lm or self.student.predictor.lm
@@ -62,7 +62,7 @@ class Course:
     def wrong_before(self) -> set[str]:
         """The `keep_right` rows that the program gets wrong as it was given."""
         program, rows = running.routed(self.student, self.student.copy()), self.data.keep_right
-        answers = self.run([(program, row) for row in rows]) if rows else []
+        answers = self.run([(program, row) for row in rows])
         return {row.place for row, answer in zip(rows, answers, strict=True) if answer.labels != row.labels}
 
 
