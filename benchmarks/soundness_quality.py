@@ -19,13 +19,17 @@ from soundness_rows import SETS, Row, load_rows
 
 from wellposed.cli.options import add_model_options, connect_from
 from wellposed.evaluation import Table
+from wellposed.evaluation.ranking import rank
 from wellposed.evaluation.resampling import Array, bootstrap_bounds
+from wellposed.evaluation.tables import figure, span
 from wellposed.lm import Predictor, run_each
 from wellposed.programs import Checker, Classifier
 from wellposed.programs.checking.soundness import MAX_RISK
 
 Reply = dict[str, Any]
 Scored = list[tuple[Row, Reply]]
+
+_CHECKER = Checker(Classifier("soundness"))
 
 
 class Plain(dspy.Signature):
@@ -43,7 +47,7 @@ def plain(row: Row) -> Reply:
 
 
 def check(row: Row) -> Reply:
-    return Checker(Classifier("soundness"))(question=row.question, answer=row.key).to_dict()
+    return _CHECKER(question=row.question, answer=row.key).to_dict()
 
 
 METHODS = {"check": check, "plain": plain}
@@ -76,11 +80,11 @@ def tallies(scored: Scored, field: str, cuts: dict[str, float]) -> Array:
 
 
 def figures(sums: Array) -> Array:
-    """F1 on each set, its mean on the first two, and the share of sound rows flagged."""
+    """F1 on each set and its mean on the first two, then the share of sound rows flagged in each set and in all."""
     hits, false, missed, passed = np.moveaxis(sums.reshape(*sums.shape[:-1], len(SETS), 4), -1, 0)
     f1 = 2 * hits / np.maximum(2 * hits + false + missed, 1)
-    flagged = false.sum(-1, keepdims=True) / np.maximum((false + passed).sum(-1, keepdims=True), 1)
-    return np.concatenate([f1, f1[..., :2].mean(-1, keepdims=True), flagged], axis=-1)
+    false, sound = (np.append(each, each.sum(-1, keepdims=True), axis=-1) for each in (false, false + passed))
+    return np.concatenate([f1, f1[..., :2].mean(-1, keepdims=True), false / np.maximum(sound, 1)], axis=-1)
 
 
 def best_cuts(scored: Scored, field: str) -> dict[str, float]:
@@ -106,6 +110,12 @@ def cells(table: Array, other: Array | None = None) -> list[str]:
     ]
 
 
+def precision(scored: Scored, name: str) -> str:
+    """How well the risks rank one set, whatever the cut."""
+    ranking = rank(*zip(*((row.flawed, reply["risk"]) for row, reply in scored if row.source == name), strict=True))
+    return f"{figure(ranking.average_precision, 2)} ({span(ranking.interval)})"
+
+
 def report(ours: Scored, theirs: Scored) -> None:
     shipped, chosen = dict.fromkeys(SETS, MAX_RISK), best_cuts(theirs, "risk")
     full, alone, baseline = (
@@ -113,18 +123,21 @@ def report(ours: Scored, theirs: Scored) -> None:
         tallies(ours, "model_risk", shipped),
         tallies(theirs, "risk", chosen),
     )
+    fixed = tallies(theirs, "risk", dict.fromkeys(SETS, 0.14))  # its chances are whole percents
     lines = {
         "soundness": cells(full),
         "without the solver": cells(alone),
         "plain prompt, best cut for each set": cells(baseline),
-        "plain prompt, cut at 0.15": cells(tallies(theirs, "risk", dict.fromkeys(SETS, 0.149))),
+        "plain prompt, 15% or more": cells(fixed),
         "soundness, best cut for each set": cells(tallies(ours, "risk", best_cuts(ours, "risk"))),
         "soundness minus plain at its best": cells(full, baseline),
+        "soundness minus plain at 15%": cells(full, fixed),
         "what the solver adds": cells(full, alone),
     }
-    header = ("F1", *SETS, "Mean of the first two", "Sound rows flagged")
-    title = f"{len(ours)} problems, {sum(row.flawed for row, _ in ours)} of them flawed. 95% intervals."
-    print(Table(title=title, header=header, rows=tuple((name, *line) for name, line in lines.items())))
+    print(f"{len(ours)} problems, {sum(row.flawed for row, _ in ours)} of them flawed. 95% intervals.")
+    for title, last, part in (("F1", "Mean of the first two", slice(4)), ("Sound rows flagged", "All", slice(4, None))):
+        rows = tuple((name, *line[part]) for name, line in lines.items())
+        print(Table(title=title, header=("", *SETS, last), rows=rows))
     print(f"The plain prompt's best cuts: {chosen}")
     for name in SETS:
         replies, plains = ([reply for row, reply in side if row.source == name] for side in (ours, theirs))
@@ -137,6 +150,7 @@ def report(ours: Scored, theirs: Scored) -> None:
                 f"{sum(bool(finding['evidence']) for finding in findings)} of {len(findings)} findings have proof; "
                 f"{sum(reply['key_status'] == 'unchecked' for reply in replies)} keys unchecked"
             )
+            print(f"  average precision: {precision(ours, name)}; plain: {precision(theirs, name)}")
     print(f"All: {fmean(reply['tokens'] for _, reply in ours):.0f} tokens a problem")
 
 

@@ -8,18 +8,17 @@ Save these in one folder:
     annotations.csv       data/annotations.csv of github.com/bryanchrist/MATHWELL at 246a2a6
     ValiMath.jsonl        dataset/ValiMath.jsonl of github.com/scuuy/MathQ-Verify at f40728c
 
-data/soundness_rows.json holds the sampled rows' places in those files. Flawed rows are oversampled.
+data/soundness_rows.json holds the sampled rows' numbers in those files. Flawed rows are oversampled.
 """
 
 import csv
 import hashlib
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-Labelled = tuple[str, str | None, bool]
-"""A question, its key, and whether people rejected either."""
+Labelled = dict[int, tuple[str, str | None, bool]]
+"""By a row's number: its question, its key, and whether people rejected either."""
 
 
 class Row(NamedTuple):
@@ -34,7 +33,7 @@ def _json_lines(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-def _gsm8k(folder: Path) -> Iterator[Labelled]:
+def _gsm8k(folder: Path) -> Labelled:
     """Platinum drops the problems that its reviewers rejected, and corrects the wrong keys."""
 
     def keyed(name: str) -> list[tuple[str, str]]:
@@ -42,17 +41,25 @@ def _gsm8k(folder: Path) -> Iterator[Labelled]:
         return [(row["question"].strip(), row["answer"].rpartition("####")[2].strip().replace(",", "")) for row in rows]
 
     kept = set(keyed("gsm8k_platinum.jsonl"))
-    return ((question, key, (question, key) not in kept) for question, key in keyed("gsm8k_test.jsonl"))
+    return {number: (*row, row not in kept) for number, row in enumerate(keyed("gsm8k_test.jsonl"))}
 
 
-def _mathwell(folder: Path) -> Iterator[Labelled]:
+def _mathwell(folder: Path) -> Labelled:
     with (folder / "annotations.csv").open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            yield row["question"], row["answer"], not all(float(row[name] or 0) for name in ("solvability", "accuracy"))
+        return {
+            number: (
+                row["question"],
+                row["answer"],
+                not all(float(row[name] or 0) for name in ("solvability", "accuracy")),
+            )
+            for number, row in enumerate(csv.DictReader(file))
+        }
 
 
-def _valimath(folder: Path) -> Iterator[Labelled]:
-    return ((row["question"], None, not row["gt"]) for row in _json_lines(folder / "ValiMath.jsonl"))
+def _valimath(folder: Path) -> Labelled:
+    return {
+        row["question_no"]: (row["question"], None, not row["gt"]) for row in _json_lines(folder / "ValiMath.jsonl")
+    }
 
 
 SETS = {"gsm8k": (_gsm8k, 100), "mathwell": (_mathwell, 150), "valimath": (_valimath, 120)}
@@ -62,8 +69,8 @@ SETS = {"gsm8k": (_gsm8k, 100), "mathwell": (_mathwell, 150), "valimath": (_vali
 def load_rows(name: str, folder: Path, *, dev: bool = False) -> list[Row]:
     """The sample is ordered by a hash of its ids. The first rows are reported on, and the rest are for development."""
     read, reported = SETS[name]
-    labelled = list(read(folder))
-    places = json.loads((Path(__file__).parent / "data" / "soundness_rows.json").read_bytes())[name]
-    rows = [Row(f"{name}-{place}", name, labelled[place][0].strip(), *labelled[place][1:]) for place in places]
+    labelled = read(folder)
+    numbers = json.loads((Path(__file__).parent / "data" / "soundness_rows.json").read_bytes())[name]
+    rows = [Row(f"{name}-{number}", name, labelled[number][0].strip(), *labelled[number][1:]) for number in numbers]
     rows.sort(key=lambda row: hashlib.sha256(f"0:{row.id}".encode()).hexdigest())
     return rows[reported:] if dev else rows[:reported]
