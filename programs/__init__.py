@@ -4,6 +4,7 @@ from wellposed.programs.base import Program
 from wellposed.programs.baselines import ChainOfThoughtSolver, PALSolver
 from wellposed.programs.checking.checker import Checker
 from wellposed.programs.checking.corrector import Corrector
+from wellposed.programs.checking.result import CheckResult
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.columns import ColumnClassifier
 from wellposed.programs.declarative import DeclarativeSolver, sympy_tool
@@ -13,6 +14,7 @@ from wellposed.programs.shipped import shipped_classifier
 
 __all__ = [
     "ChainOfThoughtSolver",
+    "CheckResult",
     "Checker",
     "Classifier",
     "ColumnClassifier",

@@ -21,7 +21,7 @@ def content(path):
     return json.loads(path.read_bytes())
 
 
-@pytest.mark.parametrize("name", ["classifier.json", "solver.json", "corrector.json"])
+@pytest.mark.parametrize("name", ["classifier.json", "solver.json", "corrector.json", "soundness.json"])
 def test_a_program_opens_whole_and_sends_the_same_prompt(name):
     program = wellposed.load(V1 / name)
     assert program.only_prompt("{{question}}") == content(V1 / name)["messages"]
