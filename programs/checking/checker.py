@@ -125,7 +125,9 @@ class Checker(Program):
             name = self.classifier_for("").taxonomy.name
             raise InputError(f"{name} gives no risk to cut or to vote on: use the soundness taxonomy")
         given = {"evidence": evidence, "max_risk": max_risk, "votes": votes, "strict_keys": strict_keys}
-        vars(self).update({name: value for name, value in given.items() if value is not None})
+        for name, value in given.items():
+            if value is not None:
+                setattr(self, name, value)
         return self
 
     def options(self) -> dict[str, Any]:

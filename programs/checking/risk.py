@@ -77,12 +77,12 @@ def merge(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt] = ()) -> lis
         chance = fmean(strongest(each for each in vote if each.error_type == name) for vote in votes)
         merged[name] = replace(doubt, chance=chance)
     for proof in sorted(proofs, key=lambda proof: -proof.chance):
-        doubt = merged.get(proof.error_type)
-        if doubt is None or (doubt.evidence is None and doubt.chance < WORTH_A_LOOK):
+        known = merged.get(proof.error_type)
+        if known is None or (known.evidence is None and known.chance < WORTH_A_LOOK):
             merged[proof.error_type] = proof
-        elif doubt.evidence is None and proof.chance >= WORTH_A_LOOK:
+        elif known.evidence is None and proof.chance >= WORTH_A_LOOK:
             merged[proof.error_type] = replace(
-                doubt, chance=either(doubt.chance, proof.chance), evidence=proof.evidence
+                known, chance=either(known.chance, proof.chance), evidence=proof.evidence
             )
     return sorted(merged.values(), key=lambda doubt: -doubt.chance)
 

@@ -37,7 +37,7 @@ class Screener(Predictor):
     def inputs(
         self, question: str, key: str | None, definitions: Mapping[str, Definition], vote: int
     ) -> dict[str, Any]:
-        signature = with_guide(self.signature, screening_guide(definitions, language(question)))
+        signature: Any = with_guide(self.signature, screening_guide(definitions, language(question)))
         extra = angle(vote)
         return {"signature": with_inputs(signature, *extra), "question": question, "key": key or NO_KEY, **extra}
 
