@@ -61,7 +61,9 @@ def show_detection(name: str, flawed: list[bool], flags: list[bool]) -> None:
     found, bounds = score(gold, marks, ["Flawed"]).flawed, intervals(gold, marks, ["Flawed"]).per_type["Flawed"]
     assert found
     false = sum(flag and not bad for flag, bad in zip(flags, flawed, strict=True))
-    print(f"{name}: F1 {found.f1:.2f} ({bounds}), recall {found.recall:.2f}, {false} sound problems flagged")
+    print(
+        f"{name}: F1 {found.f1:.2f} ({bounds.low:.2f} to {bounds.high:.2f}), recall {found.recall:.2f}, {false} sound problems flagged"
+    )
 
 
 def check(size: int) -> None:
@@ -81,8 +83,10 @@ def check(size: int) -> None:
     cleared = [(p, r) for p, r in zip(problems, results, strict=True) if r and r.answer and not p.error_types]
     right = sum(bool(matches_key(result.solution.value, problem.answer)) for problem, result in cleared)
     print(f"right answers among the sound problems that it cleared: {right} of {len(cleared)}", flush=True)
-    keyed = run(checker, sound, "answer")
-    print("their right keys:", Counter(result.key_status if result else "unjudged" for result in keyed))
+    keyed = run(checker, [problem for problem, _ in cleared], "answer")
+    print(
+        "given their keys, which are right:", Counter(result.key_status if result else "unjudged" for result in keyed)
+    )
 
 
 def solve(programs: dict[str, Callable[[], dspy.Module]], size: int) -> None:
@@ -91,7 +95,8 @@ def solve(programs: dict[str, Callable[[], dspy.Module]], size: int) -> None:
     for name, build in programs.items():
         values = [result and result.value for result in run(build(), problems)]
         hits = [v is not None and bool(matches_key(v, p.answer)) for v, p in zip(values, problems, strict=True)]
-        print(f"{name}: {sum(hits)} of {size} ({rate_interval(hits)}), {values.count(None)} unanswered", flush=True)
+        bounds = rate_interval(hits)
+        print(f"{name}: {sum(hits)} of {size} ({bounds}), {values.count(None)} unanswered", flush=True)
 
 
 def main() -> None:

@@ -17,6 +17,10 @@ def on_open(names: str) -> str:
     return f"A first try found no value for: {names}. If the problem settles it, write that equation. If not, keep ?"
 
 
+def on_inexact(words: str) -> str:
+    return f'The words "{words}" give no exact number. Write ? for that quantity, and use it in the equations.'
+
+
 def on_fault(explanation: str) -> str:
     return f"A first try failed. {explanation} Write what the problem says, fact by fact."
 

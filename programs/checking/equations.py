@@ -54,7 +54,7 @@ class EquationCheck(dspy.Module):
         if objection := problem.objection(first):
             last = self._formalize(question, objection)
             finding = problem.surviving_flaw(first, last)
-            if not finding and problem.objection(last):
+            if not finding and not problem.clears(first, last):
                 raise CouldNotTell(f"could not tell: {problem.doubt(last)}")
             risk = _PROVED if finding else _MENDED
         found = [finding] if finding else []
@@ -82,7 +82,8 @@ class _Problem:
 
     def __init__(self, question: str, key: str | None, strict: bool) -> None:
         self.question, self.key, self.strict = question, key, strict
-        self.asks = Wording(question).asks
+        wording = Wording(question)
+        self.asks, self.inexact = wording.asks, wording.inexact_words()
 
     def key_status(self, grounded: Grounded) -> KeyStatus:
         if self.key is None:
@@ -97,6 +98,8 @@ class _Problem:
         if solution.missing:
             names = ", ".join(variable.name for variable in solution.missing)
             return " ".join([say.on_open(names), *grounded.unused])
+        if self._overlooks(grounded):
+            return say.on_inexact(self.inexact[0])
         if solution.status is not Status.SOLVED:
             return say.on_fault(solution.explanation)
         if not grounded.goal_quote:
@@ -105,15 +108,28 @@ class _Problem:
             return " ".join([say.on_key(str(solution.answer), self.key), *grounded.unused])
         return ""
 
+    def clears(self, first: Grounded, second: Grounded) -> bool:
+        """Inexact words may be beside the point. They are taken to be so if two tries reach one answer without them."""
+        steady = second.solution.status is Status.SOLVED and first.solution.value == second.solution.value
+        sure = bool(second.goal_quote) and self.key_status(second) != "disagrees"
+        return not self.objection(second) or (steady and sure)
+
+    def _overlooks(self, grounded: Grounded) -> bool:
+        return bool(self.inexact) and not grounded.has_unknown
+
     def doubt(self, grounded: Grounded) -> str:
         if grounded.solution.status is not Status.SOLVED:
             return f"two formalizations do not agree on a flaw. The second: {grounded.solution.explanation}"
         if not grounded.goal_quote:
             return "the model answered something that the problem does not ask"
+        if self.key_status(grounded) != "disagrees":
+            return f'the model found no place for "{self.inexact[0]}"'
         return f"the key says {self.key}, and only one formalization is sure of {grounded.solution.answer}"
 
     def surviving_flaw(self, first: Grounded, second: Grounded) -> Finding | None:
         before, after = self._flaw(first), self._flaw(second)
+        if after and second.solution.missing and self.inexact and (not before or before.error_type != ANSWER_KEY):
+            return after  # the words showed the gap first, and the solver proves that the answer depends on it
         same = before and after and before.error_type == after.error_type
         return after if same and first.solution.value == second.solution.value else None
 

@@ -58,6 +58,7 @@ class Grounded:
         quotes: For each variable, the problem's words where it first stands.
         doubted: Why a variable stands in for a number: the problem only bounds it, or does not state it.
         goal_quote: The words that the goal answers; empty if they ask nothing.
+        has_unknown: Whether some quantity was written as unknown, or is doubted.
         unused: A note for each number of the problem that no line uses.
     """
 
@@ -66,6 +67,7 @@ class Grounded:
     quotes: dict[str, str]
     doubted: dict[str, str]
     goal_quote: str
+    has_unknown: bool
     unused: tuple[str, ...]
 
 
@@ -85,7 +87,8 @@ def ground(facts: str, question: str) -> Grounded:
     formalization = "\n".join([*writer.lines, *([f"[[answer {GOAL}]]"] if GOAL in writer.quotes else [])])
     solution = solve(formalization, question=question)
     unused = tuple(note for note in solution.notes if note.endswith(NOT_USED))
-    return Grounded(formalization, solution, writer.quotes, writer.doubted, goal_quote, unused)
+    has_unknown = bool(writer.doubted) or "= ?" in facts
+    return Grounded(formalization, solution, writer.quotes, writer.doubted, goal_quote, has_unknown, unused)
 
 
 class _Writer:

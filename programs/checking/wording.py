@@ -22,7 +22,11 @@ _COMMON_KNOWLEDGE = {
     _any_of("leg|wheel|pair|couple|both|side|square"): (2, 3, 4, 6, 8),
     _any_of("angle|triangle"): (90, 180, 360),
 }
-_VAGUE = _any_of("(?<!how )(?:many|much)|some|several|few|lot|unknown|certain|(?:dozen|hundred|thousand)s of")
+_VAGUE = _any_of(
+    "(?<!how )(?<!as )(?:many|much)|some|several|few|lot|numerous|multiple(?! of)|plenty|unknown|certain"
+    "|(?:dozen|hundred|thousand)s of"
+)
+_NEXT_WORDS = re.compile(r"(?: \w+){0,2}")
 _SIGNED = _any_of(
     "temperature|degree|integer|numbers|a number|the number(?! of)|equation|sum|product|elevation|sea level|balance"
     "|profit|loss|net|change in|coordinate|score|point"
@@ -78,6 +82,11 @@ class Wording:
 
     def is_vague(self, quote: str) -> bool:
         return bool(_VAGUE.search(quote)) and not any(numerals_in(_VAGUE.sub("", quote)))
+
+    def inexact_words(self) -> list[str]:
+        """Each phrase that speaks of a quantity without giving it, such as "several red pens" or "more than 8"."""
+        vague = re.finditer(_VAGUE.pattern + _NEXT_WORDS.pattern, self.question, re.IGNORECASE)
+        return [*filter(self.is_vague, (found[0] for found in vague)), *(bound.words for bound in self._bounds)]
 
     def asks_in(self, quote: str) -> bool:
         """Whether these words belong to a sentence that asks for something."""

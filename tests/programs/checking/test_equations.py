@@ -67,6 +67,16 @@ def test_an_answer_to_another_question_clears_nothing(check, quote):
         check(BOXES, TIMES.replace("How many crayons", quote))
 
 
+def test_words_that_give_no_number_cannot_be_passed_over(check):
+    story = "Al has 9 pens. He loses some pens. How many pens has he now?"
+    skips = '"9 pens": pens = 9\n"has he now": answer = pens'
+    (finding,) = check(story, skips, f'"some pens": lost = ?\n{skips} - lost').findings
+    assert (finding.error_type, finding.quote) == ("MissingFact", "some pens")
+    assert check("Al has 9 pens and some caps. How many pens has he now?", skips).answer == "9"
+    with pytest.raises(CouldNotTell, match='no place for "some pens"'):
+        check(story, skips, f"{skips} - 1")
+
+
 def test_a_story_that_asks_nothing(check):
     assert check("A box holds 12 crayons.", '"12 crayons": each = 12').error_types == ["NoQuestion"]
 
