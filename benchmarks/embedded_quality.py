@@ -61,9 +61,8 @@ def show_detection(name: str, flawed: list[bool], flags: list[bool]) -> None:
     found, bounds = score(gold, marks, ["Flawed"]).flawed, intervals(gold, marks, ["Flawed"]).per_type["Flawed"]
     assert found
     false = sum(flag and not bad for flag, bad in zip(flags, flawed, strict=True))
-    print(
-        f"{name}: F1 {found.f1:.2f} ({bounds.low:.2f} to {bounds.high:.2f}), recall {found.recall:.2f}, {false} sound problems flagged"
-    )
+    interval = f"{bounds.low:.2f} to {bounds.high:.2f}"
+    print(f"{name}: F1 {found.f1:.2f} ({interval}), recall {found.recall:.2f}, {false} sound problems flagged")
 
 
 def check(size: int) -> None:

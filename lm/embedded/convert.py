@@ -23,7 +23,7 @@ def convert(folder: Path, target: Path, quantization: str) -> None:
     writer = gguf.GGUFWriter(target, config["model_type"])
     _add_architecture(writer, config)
     _add_tokenizer(writer, folder, config)
-    tensors = list(_tensors(folder, config, _Kind[quantization]))
+    tensors = list(_tensors(folder, config, getattr(_Kind, quantization)))
     for tensor in tensors:
         size = gguf.quant_shape_to_byte_shape(tensor.halves.shape, tensor.kind)
         writer.add_tensor_info(tensor.name, size, np.dtype(np.uint8), int(np.prod(size)), tensor.kind)

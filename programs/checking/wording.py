@@ -72,7 +72,7 @@ class Wording:
         self._bounds = [] if _EXTREME.search(self._asking_sentences()) else list(self._find_bounds())
 
     def gives(self, value: Fraction) -> bool:
-        parts = (part for numeral in self._numerals for part in numeral.value.as_integer_ratio())
+        parts = {Fraction(part) for numeral in self._numerals for part in numeral.value.as_integer_ratio()}
         return value in self._given or value in parts
 
     def bound_on(self, value: Fraction, quote: str) -> Bound | None:
