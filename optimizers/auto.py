@@ -29,6 +29,7 @@ _MOST_ROW_TOKENS = 32_000  # for the writer and for the pasted labels: a quarter
 _DEMO_TOKENS = 8  # what the chat format adds to each field of a demo
 _ADVICE_WORDS, _RULE_WORDS, _MOST_WORDS = 250, 55, 3_000
 _TOKENS_PER_WORD = 2
+_ROUNDING_TOKENS = 2
 
 Answers = dict[Labelled, RowAnswer]
 
@@ -146,7 +147,9 @@ class Auto(Algorithm):
     def _with_examples(self, guide: Guide, rows: Sequence[Labelled]) -> Guide:
         bare = replace(guide, examples=(), demos=())
         if limit := self.course.preset.prompt_tokens:
-            room = limit - (self._size(replace(bare, advice=bare.advice or "-")) - self._size(Guide()))
+            sample = min(self.rows, key=_example_tokens)  # with one example, the prompt has all its headings
+            frame = self._size(replace(bare, examples=[sample])) - self._size(Guide()) - _example_tokens(sample)
+            room = limit - frame - _ROUNDING_TOKENS
         else:
             room = min(round(_USUAL_EXAMPLES * fmean(map(_example_tokens, self.rows))), _MOST_EXAMPLE_TOKENS)
         chosen = self._choose_rows(rows, room)
