@@ -162,7 +162,7 @@ def main() -> None:
     parser.add_argument(
         "--ask", nargs="*", choices=METHODS, default=list(METHODS), help="the methods to call a model for"
     )
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), help="the tables need all three")
     add_model_options(parser)
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
@@ -174,7 +174,7 @@ def main() -> None:
     ours, theirs = (saved(args.folder / f"{method}.jsonl") for method in METHODS)
     judged = [row for row in rows if row.id in ours and row.id in theirs]
     print(f"{len(judged)} of {len(rows)} problems were judged by both methods.")
-    if len(judged) > 1:
+    if {row.source for row in judged} == set(SETS):
         report([(row, ours[row.id]) for row in judged], [(row, theirs[row.id]) for row in judged])
 
 

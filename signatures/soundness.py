@@ -24,16 +24,14 @@ language. Always give the strongest objection, even a weak one, and keep any tha
 guess the intent, or to reach the key, does not clear it.
     CHANCE is the percent chance that a careful reviewer rejects the problem for it. Go by what it would do to the \
 answers of many able solvers.
-    1-15: it would change nobody's answer, as with a fanciful setting, real-world facts that differ, a spare fact, a \
-trivial question, a slip of grammar, a common idiom, or what schoolbooks always assume (steady rates, no tax, \
-independence, a closed box, that things used, damaged or spoilt are gone).
-    25-45: one answer is clearly likelier, but you can name another that one solver in twenty would hand in, in good \
-faith, or it takes an outside fact.
+    1-15: it would change nobody's answer, as with a fanciful setting, a spare fact, a slip of grammar, a common \
+idiom, or what textbooks always assume (steady rates, no tax, independence, a closed box).
+    30-45: one answer is clearly likelier, but you can name another that one solver in twenty would hand in, in good \
+faith.
     50-70: solvers would split, or the text is corrupted.
     80-99: you can show that it is wrong, impossible or unanswerable.
-    A problem beyond school arithmetic is for experts, who take the natural reading and accept loose modelling, \
-padding, open-ended tasks and proofs: stay under 15 there unless experts would split, the text is corrupted or you \
-can show a real error."""
+    A long or advanced problem is for experts, who supply natural assumptions and accept loose modelling, padding, \
+open-ended tasks and proofs: stay under 25 there unless the text is corrupted or you can show a real error."""
 
     question: str = dspy.InputField()
     key: str = dspy.InputField()
