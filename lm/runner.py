@@ -105,7 +105,8 @@ class _Run(Generic[Item, Result]):
 
     def _submit(self, job: tuple[int, Item]) -> None:
         if self._threads < self._concurrency:
-            threading.Thread(target=self._context.copy().run, args=(self._work,), daemon=True).start()
+            run = self._context.copy().run
+            threading.Thread(target=run, args=(self._work,), name="wellposed-call", daemon=True).start()
             self._threads += 1
         self._waiting.put(job)
         self._unfinished += 1

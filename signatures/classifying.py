@@ -63,9 +63,7 @@ def without_errors(signature: Any) -> Any:
     return signature.delete("error_types").insert(place, "types", renamed, list[str])
 
 
-def column_signature(
-    inputs: Sequence[str], output: str, annotation: Any, instructions: str, *, reasoning: bool
-) -> Any:
+def column_signature(inputs: Sequence[str], output: str, annotation: Any, instructions: str, *, reasoning: bool) -> Any:
     fields: dict[str, Any] = {name: (str, dspy.InputField()) for name in inputs}
     if reasoning:
         fields["reasoning"] = (str, dspy.OutputField(desc=_BEFORE_VERDICT["cot"][1]))

@@ -7,10 +7,11 @@ from fractions import Fraction
 from typing import Any
 
 from openpyxl.cell.rich_text import CellRichText
-from openpyxl.utils.escape import unescape
 
 from wellposed.data.readers.cells import Broken, Formatted
 
+# Excel escapes only control characters. openpyxl has already undone the escape that guards a text such as "_x0041_".
+_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')  # a number format's literal text, colours and padding
 
 
@@ -29,7 +30,7 @@ def _value(cell: Any) -> Any:
     if isinstance(value, CellRichText):
         value = "".join(map(_run, value))
     if isinstance(value, str):
-        return unescape(value)
+        return _CONTROL.sub(lambda found: chr(int(found[1], 16)), value)
     if isinstance(value, datetime.time) and "s" not in cell.number_format:
         return f"{value.hour}:{value.minute:02}"
     if type(value) in (int, float) and (shown := _shown(value, cell.number_format)):

@@ -80,6 +80,9 @@ def test_after_an_outage_the_same_compile_resumes_and_pays_nothing_twice(server,
         compile_(checkpoint=tmp_path / "c.json", concurrency=1)
     assert len(json.loads((tmp_path / "c.json").read_text())["rounds"]) == 1
 
+    for thread in threading.enumerate():  # a call that was in flight at the stop must not meet the healed server
+        if thread.name == "wellposed-call":
+            thread.join(5)
     recovered = True
     assert to_json(compile_(checkpoint=tmp_path / "c.json")) == to_json(unbroken)
     assert len(answered) == len(set(answered)) == WHOLE

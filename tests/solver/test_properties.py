@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wellposed.solver import Status, solve
+from wellposed.solver import Status, solve, tool
+from wellposed.solver.limits import Deadline
 
 NAMES = ["x", "y", "E", "I", "S", "e", "pi", "lambda", "min", "x_1", "total_cost", "男生", "θ", "eq1", "answers"]
 SEEDS = range(40)
@@ -111,7 +112,8 @@ def expression(generator, depth):
 
 
 @pytest.mark.parametrize("seed", range(100))
-def test_small_integer_problems_agree_with_brute_force(seed):
+def test_small_integer_problems_agree_with_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(tool, "Deadline", lambda: Deadline(10))  # some take most of the usual second
     generator = random.Random(seed)
     (a, left), (b, right), (goal, value) = (expression(generator, depth) for depth in (2, 1, 1))
     sign = generator.choice(["=", *COMPARISONS])
