@@ -21,7 +21,7 @@ _THINKING_MARKS = {  # whether each opens or closes
     "<channel|>": False,
 }
 _TAG = re.compile(r"<!--|<(/?)([A-Za-z_][\w.:-]*)(?:\s[^<>]*?)?(/?)>")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]', re.DOTALL)
+_JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|[{}]', re.DOTALL)
 
 
 def without_thinking(reply: str, outputs: Collection[str]) -> str:

@@ -115,6 +115,13 @@ def test_no_text_reaches_an_evaluator_in_any_room(package):
     assert evaluators(package) == ["deep", "plain"]
 
 
+def test_no_pattern_repeats_a_group_possessively(package):
+    """Before Python 3.11.5, so on Debian 12, `(?:...)*+` can skip text. `(?>(?:...)*)` says the same, and works."""
+    possessive = re.compile(r"(?<!\\)[)}][*+?]\+")
+    assert possessive.search("(?:a|bc)*+")
+    assert [file.name for file in package.rglob("*.py") if possessive.search(file.read_text(encoding="utf-8"))] == []
+
+
 def test_only_one_file_may_import_dspys_private_names():
     def refused(name):
         command = [sys.executable, "-m", "ruff", "check", "--no-cache", "--select=TID251", f"--stdin-filename={name}"]

@@ -13,8 +13,8 @@ from wellposed.data.readers.limits import MAX_NESTING, TOO_DEEP
 from wellposed.errors import InputError
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
-_PRINTED_LIST = re.compile(rf"\[(\s*({_QUOTED.pattern})\s*,?)++\s*\]")
+_QUOTED = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'""")
+_PRINTED_LIST = re.compile(rf"\[(?>(\s*({_QUOTED.pattern})\s*,?)+)\s*\]")
 
 
 @dataclass(frozen=True)

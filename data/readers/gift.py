@@ -13,8 +13,8 @@ from wellposed.errors import InputError
 
 _COMMENTS = re.compile(r"^[ \t]*(//|\$CATEGORY:).*\n?", re.MULTILINE)
 _QUESTION = re.compile(
-    r"\s*(?:::(?P<title>(?:\\.|[^\\])*?)::)?+\s*(?:\[(?P<format>html|moodle|plain|markdown)\])?+"
-    r"(?P<before>(?:\\.|[^\\{])*+)\{(?P<answers>(?:\\.|[^\\}])*+)\}(?P<after>.*)",
+    r"\s*(?>(?:::(?P<title>(?:\\.|[^\\])*?)::)?)\s*(?>(?:\[(?P<format>html|moodle|plain|markdown)\])?)"
+    r"(?P<before>(?>(?:\\.|[^\\{])*))\{(?P<answers>(?>(?:\\.|[^\\}])*))\}(?P<after>.*)",
     re.DOTALL,
 )
 _ANSWER = re.compile(r"(?P<mark>[=~])\s*(?:%(?P<credit>-?\d+(?:\.\d+)?)%)?(?P<text>(?:\\.|[^\\=~#])*)", re.DOTALL)

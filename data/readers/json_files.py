@@ -22,7 +22,7 @@ from wellposed.errors import InputError
 
 _PIECE_CHARS = 1 << 20
 _NOT_JSON = {"NaN": "null", "Infinity": "1e999"}  # Python writes these words, which ijson refuses
-_STRING_OR_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"?|NaN|Infinity')
+_STRING_OR_WORD = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|NaN|Infinity')
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 Event = tuple[int, str, Any]

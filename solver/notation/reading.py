@@ -10,7 +10,7 @@ from wellposed.solver.notation.syntax import Formalization, Kind, NotationError,
 from wellposed.solver.notation.tokens import NAME, Lexer, fold, plain_name
 
 _KINDS = get_args(Kind)
-_BRACKET = re.compile(r"\[\[\s*+(var|eq|answer)\b((?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\])*+)\]\]", re.I)
+_BRACKET = re.compile(r"\[\[\s*+(var|eq|answer)\b((?>(?:[^\[\]]++|\[(?>(?:[^\[\]]++|\[[^\[\]]*+\])*)\])*))\]\]", re.I)
 # A damaged bracket must not pass as prose: the equation in it might be the one that contradicts the rest.
 _DAMAGED = re.compile(r"\[\[|\]\]|\[\s*+(?:var|eq|answer)\s", re.I)
 _ASIDE = re.compile(r"\w+ \(([^\W\d]{3,})\)")

@@ -18,13 +18,13 @@ VULGAR = "¼-¾⅐-⅞"
 _RAISED = "⁰¹²³⁴-⁹"
 _LETTER = rf"[^\W\d_{VULGAR}{_RAISED}₀-₉ⁿ]"
 _TAIL = rf"(?:_\{{\w+\}}|[^\W{VULGAR}{_RAISED}ⁿ]|['\u0300-\u036f\u0900-\u0963\u0e31-\u0e4e])"
-NAME = rf"{_LETTER}{_TAIL}*+"
+NAME = rf"{_LETTER}(?>{_TAIL}*)"
 LOG_TO_A_BASE = re.compile(r"log_([0-9]{1,9})")
 DEGREES = re.compile(r"°|\^\\circ|\^\{\\circ\}")
 
 _TOKEN = re.compile(
-    rf"""(?:[\s$£¥€¢-¥₠-⃀°](?<!¢)|(?<=[0-9])又|\^\\circ|\^\{{\\circ\}}|\\[$,;:!\ ()]|\\(?=[{{}}])
-       |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|boxed)(?![a-zA-Z]))*+
+    rf"""(?>(?:[\s$£¥€¢-¥₠-⃀°](?<!¢)|(?<=[0-9])又|\^\\circ|\^\{{\\circ\}}|\\[$,;:!\ ()]|\\(?=[{{}}])
+       |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|boxed)(?![a-zA-Z]))*)
     (?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+))
       |(?P<name>{NAME})
       |(?P<operator>\*\*|[<>!=]=|<>|[-+*/^=<>%!:|√∛⌊⌋⌈⌉])
