@@ -2,6 +2,7 @@
 
 import dspy
 
+CIRCULAR = "A first try gave 0, because it set two different things equal. Write ? for what the problem does not give."
 WRONG_GOAL = "Its answer was not the thing that the problem asks for."
 
 

@@ -49,8 +49,10 @@ class EquationCheck(dspy.Module):
     def forward(self, question: str, key: str | None, max_risk: float, strict_keys: bool = False) -> CheckResult:
         """Raises `CouldNotTell` where the two formalizations neither clear the problem nor agree on its flaw."""
         problem = _Problem(question, key, strict_keys)
-        last = first = self._formalize(question)
-        risk, finding = _CLEAN, None
+        first = self._formalize(question)
+        if first.solution.value == 0 and problem.key_status(first) != "agrees":  # seldom meant, and mostly circular
+            first = self._formalize(question, say.CIRCULAR)
+        last, risk, finding = first, _CLEAN, None
         if objection := problem.objection(first):
             last = self._formalize(question, objection)
             finding = problem.surviving_flaw(first, last)

@@ -43,6 +43,12 @@ def test_a_gap_that_comes_back_is_proved(check, second):
     assert len({witness.value for witness in finding.evidence.witnesses}) == 2
 
 
+def test_an_answer_of_zero_is_tried_again_and_stands_if_it_comes_back(check):
+    circular = CHANGE.format("20 / 4")
+    assert check(MELONS, circular, CHANGE.format("?")).error_types == ["MissingFact"]
+    assert check(MELONS, circular).answer == "0"
+
+
 def test_the_cut_decides_whether_a_flaw_flags(check):
     result = check(MELONS, CHANGE.format("?"), max_risk=0.95)
     assert (result.status, len(result.worth_a_look)) == ("sound", 1)
