@@ -86,7 +86,7 @@ class DeclarativeSolver(Program):
             solution = result.solution
             if solution.answer is not None or solution.interrupted:
                 break
-            objection = on_rejected(result.formalization, [solution.explanation, *solution.notes])
+            objection = on_rejected([solution.explanation, *solution.notes])
             result = self._finish(question, self.formalize(question=with_objection(question, objection)))
         return result
 

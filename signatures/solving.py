@@ -52,10 +52,11 @@ def formalizer_signature(
     return signature
 
 
-def on_rejected(formalization: str, messages: list[str]) -> str:
+def on_rejected(messages: list[str]) -> str:
+    """The rejected formalization is left out: shown it, a small model mostly copies it."""
     return (
-        f"This formalization was tried:\n{formalization}\nThe solver said: {' '.join(messages)}\n"
-        "Read the problem again, and write a corrected one. Make up nothing that the problem does not give."
+        f"A first try failed. {' '.join(messages)}\n"
+        "Start afresh, in another way, with one equation for each fact. Make up nothing that the problem does not give."
     )
 
 
