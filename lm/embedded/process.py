@@ -78,6 +78,8 @@ class Process:
                     tick()
                 response = line.getresponse()
                 reply = json.loads(response.read())
+        except lm15.TimeoutError:  # from `tick`. It is an OSError too, but llama.cpp is well, and has other calls
+            raise
         except (OSError, HTTPException) as error:
             self.stop()
             raise lm15.TransportError("the embedded model was interrupted, or ran out of memory") from error
