@@ -48,12 +48,18 @@ def evidence_summary(evidence: Evidence) -> str:
     return "" if evidence.summary == _witnesses(evidence) else evidence.summary
 
 
+def own_reason(finding: Finding) -> str:
+    """The reason, without a last sentence that is the proof shown beside it."""
+    reason, proof = finding.reason, finding.evidence.summary if finding.evidence else ""
+    return reason.removesuffix(proof).strip() if f". {reason}".endswith(f". {proof}") else reason
+
+
 def _witnesses(evidence: Evidence) -> str:
     return "; ".join(f"{witness.label}: {witness.value}" for witness in evidence.witnesses)
 
 
 def _finding(finding: Finding) -> str:
-    parts = [f"{finding.error_type}:", finding.quote and f"“{finding.quote}”", finding.reason]
+    parts = [f"{finding.error_type}:", finding.quote and f"“{finding.quote}”", own_reason(finding)]
     if evidence := finding.evidence:
         proof = " ".join(filter(None, [evidence_summary(evidence), _witnesses(evidence)]))
         parts.append(f"[{proof}]" if evidence.reliable else f"[unreliable: {proof}]")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from wellposed.audit import Applied, Estimate, Filtered, Result, Results
-from wellposed.audit.cells import evidence_summary, fix_notes, json_line, solver_lines
+from wellposed.audit.cells import evidence_summary, fix_notes, json_line, own_reason, solver_lines
 from wellposed.audit.marks import Pieces, mark_fix, mark_problem
 from wellposed.audit.quantities import readable
 from wellposed.findings import Finding
@@ -138,9 +138,9 @@ def _details(result: Result) -> Iterator[Text]:
 
 
 def _finding(finding: Finding, label: Text) -> Iterator[Text]:
-    said = " ".join(filter(None, [finding.quote and f"“{finding.quote}”", finding.reason]))
+    said = " ".join(filter(None, [finding.quote and f"“{finding.quote}”", own_reason(finding)]))
     if said or finding.evidence:
-        yield Text.assemble(label, ": ", _text(said), (f" ({finding.severity})", "dim"))
+        yield Text.assemble(label, _text(said and f": {said}"), (f" ({finding.severity})", "dim"))
     if evidence := finding.evidence:
         heading = f"Evidence{'' if evidence.reliable else ' (unreliable)'}: {evidence_summary(evidence)}"
         yield _text(f"  {heading.strip()}", "dim")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wellposed.audit.cells import evidence_summary, text_of
+from wellposed.audit.cells import evidence_summary, own_reason, text_of
 from wellposed.audit.marks import mark_fix, mark_problem
 from wellposed.audit.quantities import readable
 from wellposed.audit.report.equations import draw, draw_inline
@@ -62,7 +62,7 @@ def _finding(finding: Finding, unit: str) -> dict[str, Any]:
     return _filled(
         type=finding.error_type,
         severity=finding.severity,
-        reason="" if evidence and finding.reason == evidence.summary else finding.reason,
+        reason=own_reason(finding),
         evidence=evidence and _evidence(evidence, unit),
     )
 
