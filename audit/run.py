@@ -12,7 +12,6 @@ from rich.console import Console
 
 from wellposed.audit import writers
 from wellposed.audit.batch.backend import Batch
-from wellposed.audit.forecast import forecast
 from wellposed.audit.job import Backend, Job, Threads
 from wellposed.audit.journal import Journal, locate
 from wellposed.audit.results import Results
@@ -23,6 +22,7 @@ from wellposed.errors import BudgetExceeded, InputError, OutageError
 from wellposed.files import StrPath
 from wellposed.lm import Budget, Usage, is_smoke_test, model_name
 from wellposed.lm.usage import format_dollars
+from wellposed.programs.forecast import forecast
 from wellposed.runs import Progress, estimate_run
 from wellposed.values import Value
 
@@ -141,7 +141,8 @@ class Audit:
             writers.write(results, path)
 
     def _forecast(self, results: Results) -> None:
-        for notice in forecast(self._task, results.pending(), results.left):
+        questions = (problem.question for problem in results.pending())
+        for notice in forecast(self._task.program, self._task.lm, questions, results.left):
             logger.warning(notice)
 
     def _open_journal(self, stack: ExitStack, *, create: bool) -> Journal | None:

@@ -51,6 +51,7 @@ class TrialRunner:
         with closing(Store.behind(path, Record)) as store:
             store.begin(restart=self.fresh)
             predictions, missing = self._survey(trial, store)
+            trial.forecast(missing)
             predictions.write()
             try:
                 self._ask(trial, missing, store, predictions, name)
@@ -62,6 +63,7 @@ class TrialRunner:
         """The likely cost of the predictions that are missing. It makes no call, and writes nothing."""
         with closing(Store.behind(self._path(trial), Record, create=False)) as store:
             _, missing = self._survey(trial, store)
+        trial.forecast(missing)
         return estimate_run(missing, len(missing), trial.cost)
 
     def _path(self, trial: Trial) -> Path | None:

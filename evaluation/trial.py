@@ -20,6 +20,7 @@ from wellposed.programs.base import all_predictors, find_modules
 from wellposed.programs.checking.evidence import ANSWER_KEY
 from wellposed.programs.choosing import checker_in
 from wellposed.programs.columns import ColumnClassifier, field_name
+from wellposed.programs.forecast import forecast
 from wellposed.programs.inputs import input_names
 from wellposed.programs.labels import LabelField, label_field
 from wellposed.programs.released import released_fingerprint
@@ -66,6 +67,7 @@ class Trial:
             sampling = {"temperature": protocol.temperature, "max_tokens": protocol.max_tokens}
             self.program, self.runs = _bound(program, lm, cache=False, **sampling), protocol.runs
         self.origin = self._origin(fingerprint(self.program))
+        self._lm = next(iter(all_predictors(self.program).values())).lm
         rows = scorable(self.problems, self.origin)
         gold = gold_of(rows, self.origin, self.taxonomy) if self.origin.task == "detect" else None
         self.label_set = gold and (gold.types, self._field and self.origin.inputs)
@@ -93,11 +95,14 @@ class Trial:
         """The likely cost of the calls that every problem gets."""
         if not isinstance(self.program, Program):
             raise InputError(f"cannot estimate the cost of {self.origin.program}")
-        lm = next(iter(all_predictors(self.program).values())).lm
         if isinstance(self.program, ColumnClassifier):
             inputs = {field_name(column): text for column, text in self._arguments(query).items()}
-            return estimate_calls(lm, [self.program.predict.messages(**inputs)])
-        return estimate_calls(lm, self.program.opening_prompts(**self._arguments(query)))
+            return estimate_calls(self._lm, [self.program.predict.messages(**inputs)])
+        return estimate_calls(self._lm, self.program.opening_prompts(**self._arguments(query)))
+
+    def forecast(self, queries: Sequence[Query]) -> None:
+        for notice in forecast(self.program, self._lm, (query.question for query in queries), len(queries)):
+            logger.warning(notice)
 
     def warn_of_leaks(self, name: str) -> None:
         demos = (demo for predictor in all_predictors(self.program).values() for demo in predictor.demos)

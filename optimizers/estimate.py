@@ -1,13 +1,14 @@
-"""What a compile would spend, from its real prompts and with no call."""
+"""What a compile would spend and how long it would take, from its real prompts and with no call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellposed.lm import Usage
+from wellposed.lm import Usage, is_embedded
 from wellposed.optimizers import running
 from wellposed.optimizers.course import Algorithm
 from wellposed.optimizers.ledger import Call
 from wellposed.optimizers.reflection import GuideWriter
+from wellposed.programs.forecast import duration
 from wellposed.runs import estimate_calls
 
 # Typical lengths of a reply, in tokens.
@@ -29,8 +30,7 @@ class CompileEstimate:
 
 
 def estimate_compile(algorithm: Algorithm, max_rounds: int) -> CompileEstimate:
-    plan = algorithm.plan()
-    verdict = _VERDICT if len(algorithm.course.student.predictor.signature.output_fields) == 1 else _REASONED_VERDICT
+    plan, verdict = algorithm.plan(), _verdict_tokens(algorithm)
 
     def cost(trials: Sequence[running.Trial], calls: Sequence[Call]) -> Usage:
         costs = [estimate_calls(lm, [prompt], verdict) for trial in trials for lm, prompt in running.prompts(trial)]
@@ -41,3 +41,18 @@ def estimate_compile(algorithm: Algorithm, max_rounds: int) -> CompileEstimate:
 
     least = cost(*plan.first)
     return CompileEstimate(least, least + cost(*plan.later) * max_rounds)
+
+
+def forecast_compile(algorithm: Algorithm) -> Iterator[str]:
+    """Notices for a compile in which the embedded model takes part."""
+    course = algorithm.course
+    if is_embedded(course.reflection_lm or course.lm):
+        yield "Writing a prompt is beyond a small embedded model: name a stronger one with --reflection-lm."
+    if is_embedded(course.lm):
+        prompts = [prompt for trial in algorithm.plan().first[0] for _, prompt in running.prompts(trial)]
+        time = duration(course.lm, prompts, _verdict_tokens(algorithm))
+        yield f"The embedded model may take about {time} on this CPU, to classify the rows of the first round."
+
+
+def _verdict_tokens(algorithm: Algorithm) -> int:
+    return _VERDICT if len(algorithm.course.student.predictor.signature.output_fields) == 1 else _REASONED_VERDICT

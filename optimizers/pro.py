@@ -12,7 +12,7 @@ from wellposed.files import StrPath
 from wellposed.lm import Budget, model_name
 from wellposed.optimizers.auto import Auto
 from wellposed.optimizers.course import Algorithm, Choice, Course
-from wellposed.optimizers.estimate import CompileEstimate, estimate_compile
+from wellposed.optimizers.estimate import CompileEstimate, estimate_compile, forecast_compile
 from wellposed.optimizers.history import CompileHistory, StopReason
 from wellposed.optimizers.ledger import Ledger
 from wellposed.optimizers.objective import Metric, check_metric
@@ -107,7 +107,7 @@ class PRO(Teleprompter):
             ) as ledger,
         ):
             course = Course(enrolled, data, ledger, self.preset, self.reflection_lm, metric)
-            self._algorithm(course)  # refuses what it cannot work with, before the first call
+            self._preview(course)
             find_shown(enrolled, ledger, data.training)
             wrong_before = course.wrong_before()
             algorithm = self._algorithm(course)
@@ -144,7 +144,7 @@ class PRO(Teleprompter):
         """Validate the rows and estimate what `compile` would spend if each predictor runs once a row, with no call."""
         enrolled, data = self._enrol(student, target, trainset, demoset, valset, keep_right)
         course = Course(enrolled, data, Ledger(concurrency=self.concurrency), self.preset, self.reflection_lm)
-        return estimate_compile(self._algorithm(course), self.max_rounds)
+        return estimate_compile(self._preview(course), self.max_rounds)
 
     def _enrol(self, program: dspy.Module, target: str | None, *splits: Rows | None) -> tuple[Student, TrainingData]:
         named = dict(zip(("trainset", "demoset", "valset", "keep_right"), splits, strict=True))
@@ -154,6 +154,13 @@ class PRO(Teleprompter):
 
     def _algorithm(self, course: Course) -> Algorithm:
         return Auto(course) if self.preset.folds else Paper(course, self.definitions, self.threshold)
+
+    def _preview(self, course: Course) -> Algorithm:
+        """Before the first call: refuse what the algorithm cannot work with, and say what the run will take."""
+        algorithm = self._algorithm(course)
+        for notice in forecast_compile(algorithm):
+            logger.warning(notice)
+        return algorithm
 
     def _run(self, algorithm: Algorithm, progress: Progress) -> StopReason:
         try:

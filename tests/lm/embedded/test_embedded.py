@@ -8,9 +8,13 @@ from dspy import lm15
 
 from wellposed import InputError, ModelError, connect
 from wellposed.audit import Audit
+from wellposed.data import load_starter
+from wellposed.evaluation.evaluating import TrialRunner
+from wellposed.evaluation.trial import Trial
 from wellposed.lm import is_smoke_test, metered, perplexity
 from wellposed.lm.embedded.server import CHAT, Server, server_for
 from wellposed.lm.embedded.weights import SMALL_MODEL
+from wellposed.optimizers import PRO
 from wellposed.programs import Classifier, DeclarativeSolver
 from wellposed.programs.checking.equations import EquationCheck
 
@@ -71,10 +75,14 @@ def test_calls_at_once_read_their_prefix_once_and_a_later_run_not_at_all(small, 
     assert tokens_read() < 20
 
 
-def test_a_reply_that_takes_too_long_is_a_failure(small):
+def test_a_reply_that_takes_too_long_fails_alone(small):
+    server = server_for(small.engine.weights.path)
+    body = {"prompt": "1, 2, 3,", "ignore_eos": True}
+    patient = server.submit("/completion", body | {"n_predict": 60})
     with pytest.raises(lm15.TimeoutError):
-        body = {"prompt": "1, 2, 3,", "n_predict": 2000, "ignore_eos": True}
-        server_for(small.engine.weights.path).submit("/completion", body, timeout=0.3).wait()
+        server.submit("/completion", body | {"n_predict": 2000}, timeout=0.3).wait()
+    assert patient.wait()["tokens_predicted"] == 60
+    assert server.process.running
 
 
 def test_the_user_hears_what_is_beyond_the_model_before_a_run(small, caplog):
@@ -84,6 +92,20 @@ def test_the_user_hears_what_is_beyond_the_model_before_a_run(small, caplog):
         Audit("check", ["一根绳子有多长？"]).estimate()
     assert "--taxonomy soundness" in caplog.text
     assert "not in English" in caplog.text
+
+
+def test_so_does_one_who_evaluates(small, caplog):
+    TrialRunner().estimate(Trial(Classifier(), load_starter("zh").test, lm=small))
+    for notice in ("--taxonomy soundness", "not in English", "on this CPU, for 72 problems"):
+        assert notice in caplog.text
+
+
+def test_so_does_one_who_compiles(small, lm, caplog):
+    with dspy.context(lm=small):
+        PRO(reflection_lm=lm).estimate(Classifier(), trainset=load_starter("en").train)
+        assert [record.message.split(" about")[0] for record in caplog.records] == ["The embedded model may take"]
+        PRO(preset="auto").estimate(Classifier(), trainset=load_starter("en").train)
+    assert "--reflection-lm" in caplog.text
 
 
 def test_a_prompt_past_the_context_is_a_failure(small):
