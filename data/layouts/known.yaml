@@ -19,9 +19,9 @@ names:
 
   # The key is taken from the first of these four lists that has one for the row.
   answer:
-    [answer_number, answer, final_answer, answer_key, correct_answer, answers, ans, expected_answer, gold_answer,
-     reference_answer, ground_truth_answer, gt_answer, final_ans, short_answer, numeric_answer, output_answer,
-     answer_value, answer.text, answers.text, 答案, 参考答案, 參考答案, 标准答案, 標準答案, 正确答案, 正確答案]
+    [platinum_target, answer_number, answer, final_answer, answer_key, correct_answer, answers, ans, expected_answer,
+     gold_answer, reference_answer, ground_truth_answer, gt_answer, final_ans, short_answer, numeric_answer,
+     output_answer, answer_value, answer.text, answers.text, 答案, 参考答案, 參考答案, 标准答案, 標準答案, 正确答案, 正確答案]
   key:
     [ground_truth, reward_model.ground_truth, golden, lSolutions, correct_option, correct_choice, answer_index,
      answer_idx]
@@ -87,6 +87,6 @@ chat:
 
 # Patterns for the names of columns that are worth a notice if they go unused, and for endings that rule one out.
 hints:
-  key: 'answer|^ans|ans$|solution|truth|^gold|^target|^correct$|^result|key$|^label$|答案|解答'
+  key: 'answer|^ans|ans$|solution|truth|^gold|^target|target$|^correct$|^result|key$|^label$|答案|解答'
   question: 'question|problem|passage|context|^body|story|table|option|choice|^stem|image|figure|diagram|picture|题|題|选项|图'
   neither: '(ids?|idx|index|no|num|type|kind|level|source|count|length|format|valid|unit|able|date|型|号|號)(?<!table)$'

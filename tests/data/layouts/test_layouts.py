@@ -43,6 +43,7 @@ SETS = {
     "GSM8K": ({"question": Q, "answer": "She has 3+4=<<3+4=7>>7.\n#### 7"}, Q),
     "GSM-Symbolic": ({"question": Q, "answer": "So.\n#### 7", "original_answer": "#### 9", "original_id": 4}, Q),
     "GSM-IC": ({"original_question": "Why?", "answer": "7", "new_question": Q}, Q),
+    "Platinum": ({"question": Q, "answer": "#### 9", "original_target": ["9"], "platinum_target": ["7"]}, Q),
     "MATH-500": ({"problem": Q, "solution": r"$\boxed{9}$", "answer": "7", "unique_id": "test/1.json"}, Q),
     "MetaMathQA": ({"query": Q, "original_question": "Why?", "response": "Add.\n#### 7\nThe answer is: 7"}, Q),
     "NuminaMath": ({"problem": Q, "solution": r"So \[\boxed{7}\]", "messages": chat(Q, r"\boxed{7}")}, Q),
