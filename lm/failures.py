@@ -17,7 +17,7 @@ _ADVICE = re.compile(r"\n\n.*|; this is lm15's .*|, or pass api_key=.*", re.DOTA
 _NO_SUCH_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model.{0,80} not (found|exist)", re.IGNORECASE)
 # Wording decides only between causes that a provider gives one status and one type.
 _NO_CREDIT = re.compile(
-    r"credit balance is too low|reached your specified.{0,20} usage limit|credits are depleted|key limit exceeded",
+    r"credit balance is too low|reached your.{0,30} usage limit|credits are depleted|(key|budget) limit exceeded",
     re.IGNORECASE,
 )
 _MODERATED = re.compile(r"flagged|moderation|guardrail|content.(filter|policy)|invalid_prompt|prompt blocked", re.I)
@@ -83,7 +83,8 @@ def lacks_model(error: exceptions.DSPyError) -> bool:
 def kind_of(error: exceptions.DSPyError) -> Any:
     """The class that DSPy should have chosen. It takes any mention of a token limit for an overflow, a 429's too."""
     status, said = error.status or 0, f"{error.provider_code} {error.message}"
-    if isinstance(error, exceptions.LMBillingError) or (status in (400, 403, 429) and _NO_CREDIT.search(said)):
+    is_unpaid = status == 402 or (status in (400, 403, 429) and _NO_CREDIT.search(said))
+    if is_unpaid or isinstance(error, exceptions.LMBillingError):
         return exceptions.LMBillingError
     if status == 429:
         return exceptions.LMRateLimitError

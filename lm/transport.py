@@ -110,6 +110,8 @@ def _reshaped(response: Any, body: bytes) -> SimpleNamespace:
             metadata = error.get("metadata") or {}
             if "flagged_input" in metadata:
                 error["code"] = "moderation"
+            if metadata.get("limit_source") == "openrouter_in_flight_budget":  # a 402 that passes as other calls end
+                status = error["code"] = 429
             if "raw" in metadata:  # the words of the provider behind OpenRouter
                 error["message"] = f"{error.get('message')}: {metadata['raw']}"
             delays = [detail.get("retryDelay") for detail in error.get("details") or ()]  # Gemini's

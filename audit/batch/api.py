@@ -133,6 +133,6 @@ def _diagnose(error: openai.APIStatusError) -> tuple[type[WellposedError], str]:
         return ModelAccessError, "the server refused the API key"
     if error.status_code in (404, 405):
         return Gone, "the server has no Batch API"
-    if HttpReply(error.status_code, "").is_temporary and error.code != "insufficient_quota":
+    if HttpReply(error.status_code, "").is_temporary and "insufficient_quota" not in (error.code, error.type):
         return OutageError, "the Batch API failed"
     return ModelAccessError, "the Batch API refused the request"

@@ -6,8 +6,10 @@ import re
 import subprocess
 import threading
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import dspy
+import openai
 import pytest
 from bank_script import (
     DISCOUNT,
@@ -27,6 +29,7 @@ from bank_script import (
 from scripted import Fault, ScriptedServer, _Handler, xml
 
 from wellposed import InputError, ModelAccessError, audit, connect
+from wellposed.audit.batch.api import _diagnose
 from wellposed.cli import main
 from wellposed.lm import Budget, metered
 from wellposed.programs import Checker, Classifier, DeclarativeSolver
@@ -330,6 +333,13 @@ def test_a_wrong_key_is_one_line_without_the_key(server, account, tmp_path):
     with dspy.context(lm=lm), pytest.raises(ModelAccessError, match="refused the API key") as caught:
         audit.solve(many(1), output=tmp_path / "out.csv", backend=audit.Batch())
     assert "hunter2" not in str(caught.value) and caught.value.__context__ is None
+
+
+@pytest.mark.parametrize("place", ["code", "type"])
+def test_no_credit_is_not_waited_out(place):
+    response = SimpleNamespace(status_code=429, request=SimpleNamespace(headers={}), headers={})
+    error = openai.APIStatusError("No credit", response=response, body={place: "insufficient_quota"})
+    assert _diagnose(error)[0] is ModelAccessError
 
 
 def test_it_resumes_after_a_kill_while_waiting(server, account, batched, tmp_path):
