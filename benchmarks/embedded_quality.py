@@ -28,6 +28,7 @@ CUES = re.compile(
     r"|\b(more|less|fewer) than \$?\d|(?<![\w)])-\$?\d",
     re.IGNORECASE,
 )
+FIRST_UNSEEN = 100  # the grammar and the retry were developed on the ALGEBRA problems before this one
 PAPER_ROWS: dict[str, Callable[[], dspy.Module]] = {
     "declarative + SymPy": DeclarativeSolver,
     "CoT": ChainOfThoughtSolver,
@@ -89,7 +90,7 @@ def check(size: int) -> None:
 
 
 def solve(programs: dict[str, Callable[[], dspy.Module]], size: int) -> None:
-    problems = shuffled(load_benchmark("algebra"), size)
+    problems = shuffled(load_benchmark("algebra"), FIRST_UNSEEN + size)[FIRST_UNSEEN:]
     print(f"the commonest answer: {Counter(p.answer for p in problems).most_common(1)[0][1]} of {size}")
     for name, build in programs.items():
         values = [result and result.value for result in run(build(), problems)]

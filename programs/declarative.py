@@ -8,9 +8,15 @@ from typing import Any
 import dspy
 
 from wellposed.errors import InputError
-from wellposed.programs.base import Program, require_text
+from wellposed.programs.base import Messages, Program, require_text
 from wellposed.programs.formalizer import Formalizer
-from wellposed.signatures.solving import NOTATION, formalizer_signature, on_rejected, with_objection
+from wellposed.signatures.solving import (
+    NOTATION,
+    formalizer_signature,
+    on_rejected,
+    reworking_signature,
+    with_objection,
+)
 from wellposed.solver import solve
 
 
@@ -43,8 +49,9 @@ class DeclarativeSolver(Program):
         principles: Whether the prompt states the five principles.
         one_step: Ask for a single equation in place of small steps.
         use_solver: When false, the model solves its own equations, and `solution` is None.
-        retries: How many times to ask again, with the solver's message, while there is no single answer. A model may
-            then make up a fact that the problem lacks, so find flaws with `Checker`. 0 is the paper's form.
+        retries: How many times to ask again, with the solver's message and room to reason, while there is no single
+            answer. A model may then make up a fact that the problem lacks, so find flaws with `Checker`. 0 is the
+            paper's form.
     """
 
     def __init__(
@@ -62,15 +69,24 @@ class DeclarativeSolver(Program):
         self.retries = retries
         self.shots, self.principles, self.one_step, self.use_solver = shots, principles, one_step, use_solver
         signature = formalizer_signature(principles=principles, one_step=one_step, use_solver=use_solver)
-        self.formalize = Formalizer(signature)
-        for example in worked_examples("declarative", shots):
-            if one_step:
-                example["formalization"] = example["one_step"]
-            self.formalize.demos.append(dspy.Example({field: example[field] for field in signature.fields}))
+        self.formalize = self._formalizer(signature)
+        if retries:
+            self.rework = self._formalizer(reworking_signature(signature))
+
+    def _formalizer(self, signature: type[dspy.Signature]) -> Formalizer:
+        formalizer = Formalizer(signature)
+        declarative, baselines = (worked_examples(name, self.shots) for name in ("declarative", "baselines"))
+        for declared, reasoned in zip(declarative, baselines, strict=True):  # the same problems, in the same order
+            example = reasoned | declared | ({"formalization": declared["one_step"]} if self.one_step else {})
+            formalizer.demos.append(dspy.Example({field: example[field] for field in signature.fields}))
+        return formalizer
 
     def options(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in ("shots", "principles", "one_step", "use_solver")}
         return options | ({"retries": self.retries} if self.retries else {})
+
+    def opening_prompts(self, question: str) -> list[Messages]:
+        return [self.formalize.messages(question=question)]
 
     def forward(self, question: str) -> dspy.Prediction:
         require_text(question)
@@ -87,7 +103,7 @@ class DeclarativeSolver(Program):
             if solution.answer is not None or solution.interrupted:
                 break
             objection = on_rejected([solution.explanation, *solution.notes])
-            result = self._finish(question, self.formalize(question=with_objection(question, objection)))
+            result = self._finish(question, self.rework(question=with_objection(question, objection)))
         return result
 
     def _finish(self, question: str, reply: dspy.Prediction) -> dspy.Prediction:

@@ -52,16 +52,24 @@ def formalizer_signature(
     return signature
 
 
+def reworking_signature(signature: type[dspy.Signature]) -> type[dspy.Signature]:
+    """For a second try. Asked the same way again, a small model mostly repeats its mistake."""
+    reasoning = dspy.OutputField(desc="the problem worked out in plain words")
+    reworked: type[dspy.Signature] = signature.prepend("reasoning", reasoning, type_=str)
+    return reworked
+
+
 def on_rejected(messages: list[str]) -> str:
     """The rejected formalization is left out: shown it, a small model mostly copies it."""
     return (
         f"A first try failed. {' '.join(messages)}\n"
-        "Start afresh, in another way, with one equation for each fact. Make up nothing that the problem does not give."
+        "Think it through again, then give one equation for each fact, so that every number you need stands in an "
+        "equation. Make up nothing that the problem does not give."
     )
 
 
 def with_objection(question: str, objection: str) -> str:
-    """A retry adds to the question, so that it shares its cached instructions and examples with the first."""
+    """A retry adds to the question, so that the instructions and examples before it stay cached."""
     return f"{question}{_OBJECTION}{objection}" if objection else question
 
 

@@ -7,11 +7,14 @@ def _taking(count: int) -> str:
     return " | ".join(f'"{name}"' for name, (least, most) in FUNCTIONS.items() if least <= count <= most)
 
 
+# A small model writes `* 100%` to make a share a percentage, which multiplies by 1. So 100% is only a term of a sum.
 EXPRESSIONS = rf"""
 relation ::= "=" | "<" | "<=" | ">" | ">=" | "!="
-sum ::= term (" "? [-+*/^] " "? term){{0,24}}
-term ::= "-"? (figure ([%°!] | name)? | (name | function? "(" sum ")") [°!]? | pairwise "(" sum ", " sum ")")
-figure ::= [0-9]{{1,15}} ("." [0-9]{{1,15}})?
+sum ::= (term | "100%") (" "? ([-+*/^] " "? term | [-+] " "? "100%")){{0,24}}
+term ::= "-"? (figure ([°!] | name)? | percent | (name | function? "(" sum ")") [°!]? | pairwise "(" sum ", " sum ")")
+figure ::= [0-9]{{1,15}} decimals?
+percent ::= ([0-9] [0-9]? | "10" [1-9] | "1" [1-9] [0-9] | [2-9] [0-9] [0-9]) decimals? "%"
+decimals ::= "." [0-9]{{1,15}}
 name ::= [a-zA-Z] [a-zA-Z0-9_]{{0,30}}
 function ::= {_taking(1)}
 pairwise ::= {_taking(2)}
@@ -21,7 +24,7 @@ _STATEMENTS = r"""
 step ::= ("[[var " name (": " kind)? "]]" | "[[eq " side (" " relation " " side)+ "]]") ("." "\n"? | "\n")? prose
 side ::= sum (":" sum){0,3}
 goal ::= "[[answer " sum (":" sum | (", " sum){0,5}) "]]" "."?
-prose ::= [^\[\]{}<=.\n]{0,100}
+prose ::= ([^\[\]{}<=.\n] | [0-9] "." [0-9]){0,140}
 kind ::= "count" | "amount" | "integer" | "number" | "given"
 """
 

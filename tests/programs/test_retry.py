@@ -6,10 +6,11 @@ from scripted import in_turn, xml
 from wellposed import InputError
 from wellposed.cli import main
 from wellposed.programs import DeclarativeSolver, from_json, to_json
+from wellposed.programs.declarative import worked_examples
 
 QUESTION = "A box holds 12 crayons. How many crayons are in 7 boxes?"
-OPEN = xml(formalization="[[var n]] [[eq x = 12 n]] [[answer x]]")
-WHOLE = xml(formalization="[[eq x = 12 * 7]] [[answer x]]")
+OPEN = xml(reasoning="Some boxes.", formalization="[[var n]] [[eq x = 12 n]] [[answer x]]")
+WHOLE = xml(reasoning="Seven boxes of 12.", formalization="[[eq x = 12 * 7]] [[answer x]]")
 
 
 def test_the_default_makes_one_call(lm, server):
@@ -18,14 +19,19 @@ def test_the_default_makes_one_call(lm, server):
     assert len(server.requests) == 1
 
 
-def test_a_retry_reads_the_solvers_message_after_the_same_prefix(lm, server):
+def test_a_retry_reads_the_solvers_message_and_reasons_first(lm, server):
     sent = []
     server.reply = lambda messages: sent.append(messages) or [OPEN, WHOLE][len(sent) - 1]
     solver = from_json(to_json(DeclarativeSolver(retries=3)))
     assert asyncio.run(solver.acall(question=QUESTION)).answer == "84"
     first, second = sent
-    assert first[:-1] == second[:-1]
+    assert ["<reasoning>" in messages[2]["content"] for messages in (first, second)] == [False, True]
     assert "which nothing fixes" in second[-1]["content"]
+
+
+def test_each_worked_example_has_the_reasoning_of_its_own_problem():
+    reasoning = {example["question"]: example["reasoning"] for example in worked_examples("baselines", 8)}
+    assert {demo.question: demo.reasoning for demo in DeclarativeSolver(shots=8, retries=1).rework.demos} == reasoning
 
 
 def test_retries_end(server, capsys):

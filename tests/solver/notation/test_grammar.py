@@ -43,6 +43,21 @@ def test_no_other_function_is_allowed():
     assert not allowed("[[var x]][[answer mean(x, x)]]")
 
 
+def test_prose_may_hold_a_decimal_but_ends_at_a_full_stop():
+    assert allowed("It costs 0.5 dollars [[var x]][[answer x]]")
+    assert not allowed("It costs little. So [[var x]][[answer x]]")
+    assert not allowed("It costs little.1 So [[var x]][[answer x]]")
+
+
+@pytest.mark.parametrize("side", ["12.5% * x", "x * 110%", "x * (100% - 20%)", "20% + 100%", "x / y * 100"])
+def test_percentages(side):
+    assert allowed(f"[[eq z = {side}]][[answer z]]")
+
+
+def test_a_share_cannot_be_multiplied_by_100_percent():
+    assert not allowed("[[eq z = x / y * 100%]][[answer z]]")
+
+
 @pytest.mark.parametrize("statements", ["[[eq a:b = 2:3]][[answer a, b]]", "[[eq a = 5! * sin(30°)]][[answer a:2]]"])
 def test_ratios_degrees_factorials_and_several_goals(statements):
     assert allowed(statements) and read(statements, Deadline()).goals
