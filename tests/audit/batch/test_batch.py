@@ -6,10 +6,8 @@ import re
 import subprocess
 import threading
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 import dspy
-import openai
 import pytest
 from bank_script import (
     DISCOUNT,
@@ -29,7 +27,6 @@ from bank_script import (
 from scripted import Fault, ScriptedServer, _Handler, xml
 
 from wellposed import InputError, ModelAccessError, audit, connect
-from wellposed.audit.batch.api import _diagnose
 from wellposed.cli import main
 from wellposed.lm import Budget, metered
 from wellposed.programs import Checker, Classifier, DeclarativeSolver
@@ -336,10 +333,11 @@ def test_a_wrong_key_is_one_line_without_the_key(server, account, tmp_path):
 
 
 @pytest.mark.parametrize("place", ["code", "type"])
-def test_no_credit_is_not_waited_out(place):
-    response = SimpleNamespace(status_code=429, request=SimpleNamespace(headers={}), headers={})
-    error = openai.APIStatusError("No credit", response=response, body={place: "insufficient_quota"})
-    assert _diagnose(error)[0] is ModelAccessError
+def test_no_credit_is_not_taken_for_an_outage(batched, account, place):
+    body = json.dumps({"error": {"message": "No credit", place: "insufficient_quota"}})
+    account.faults["POST files"] = iter([Fault("raw", body, 429)] * 9)
+    with pytest.raises(ModelAccessError, match="No credit"):
+        batched(many(1))
 
 
 def test_it_resumes_after_a_kill_while_waiting(server, account, batched, tmp_path):
