@@ -1,7 +1,7 @@
 """What the embedded default gets right, on public problems that played no part in its prompts.
 
 python benchmarks/embedded_quality.py check     the soundness check on 60 UMWP problems, half of them flawed
-python benchmarks/embedded_quality.py solve     the solver with one retry on 60 ALGEBRA problems
+python benchmarks/embedded_quality.py solve     the solver with one retry, beside CoT, on 60 ALGEBRA problems
 python benchmarks/embedded_quality.py paper     the solving paper's main rows on the first 30 of those
 
 Replies are cached, so a run that is cut short resumes. Times hold only for a run that replays nothing.
@@ -29,6 +29,11 @@ CUES = re.compile(
     re.IGNORECASE,
 )
 FIRST_UNSEEN = 100  # the grammar and the retry were developed on the ALGEBRA problems before this one
+SOLVE_ROWS: dict[str, Callable[[], dspy.Module]] = {
+    "one retry": lambda: DeclarativeSolver(retries=1),
+    "no retry": DeclarativeSolver,
+    "CoT": ChainOfThoughtSolver,
+}
 PAPER_ROWS: dict[str, Callable[[], dspy.Module]] = {
     "declarative + SymPy": DeclarativeSolver,
     "CoT": ChainOfThoughtSolver,
@@ -109,7 +114,7 @@ def main() -> None:
     if args.task == "check":
         check(args.limit or 60)
     elif args.task == "solve":
-        solve({"one retry": lambda: DeclarativeSolver(retries=1), "no retry": DeclarativeSolver}, args.limit or 60)
+        solve(SOLVE_ROWS, args.limit or 60)
     else:
         solve(PAPER_ROWS, args.limit or 30)
 
