@@ -49,7 +49,9 @@ def test_prose_may_hold_a_decimal_but_ends_at_a_full_stop():
     assert not allowed("It costs little.1 So [[var x]][[answer x]]")
 
 
-@pytest.mark.parametrize("side", ["12.5% * x", "x * 110%", "x * (100% - 20%)", "20% + 100%", "x / y * 100"])
+@pytest.mark.parametrize(
+    "side", ["12.5% * x", "x * 110%", "x * 1200%", "x * (100% - 20%)", "20% + 100%", "x / y * 100"]
+)
 def test_percentages(side):
     assert allowed(f"[[eq z = {side}]][[answer z]]")
 
