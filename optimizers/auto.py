@@ -35,7 +35,8 @@ class AutoSteps(FoldSteps):
     tried: dict[Kept, Answers] = field(default_factory=dict)
     slips: dict[Labelled, str] = field(default_factory=dict)
     """The rows that the guide's writer takes for slips, with its reasons."""
-    pools: dict[Draft, Nearest] = field(default_factory=dict)
+    pools: dict[tuple[Labelled, ...], Nearest] = field(default_factory=dict)
+    """Each set of rows is indexed once."""
 
     def draft(self) -> None:
         """Try the simpler prompts, and write each draft's guide from its rows and the mistakes made with no guide."""
@@ -43,19 +44,21 @@ class AutoSteps(FoldSteps):
         rows = self.drafts[0].learns_from
         too_many = sum(row.tokens for row in rows) > self._room()
         if too_many and not (self.target.is_agent or any(row.has_media for row in rows)) and self._nearest_count():
-            self.form = "nearest examples"
+            self.form = "guide with nearest examples" if self.can_reflect else "nearest examples"
         elif not self.can_reflect:
             self.form = "pasted labels"
         self._add_rival("zero-shot", lambda _: Guide())
         if self.form != "pasted labels":
             self._add_rival("pasted labels", self._pasted)
+        if self.form == "guide with nearest examples":
+            self._add_rival("nearest examples", self._nearest)
         if self.can_reflect:
             self._write()
-        if self.can_reflect and self.form != "guide":
-            self._add_rival("guide", self._with_examples)
 
     def guide(self, draft: Draft) -> Guide:
-        forms = {"guide": self._with_examples, "pasted labels": self._pasted, "nearest examples": self._with_nearest}
+        if self.form == "guide with nearest examples":
+            return replace(self._nearest(draft), definitions=draft.definitions, advice=draft.advice)
+        forms = {"guide": self._with_examples, "pasted labels": self._pasted, "nearest examples": self._nearest}
         return forms[self.form](draft)
 
     def classify(self) -> Answers:
@@ -96,15 +99,14 @@ class AutoSteps(FoldSteps):
         # A line of the instructions takes half the tokens of a demo, but cannot hold a picture.
         return replace(guide, demos=chosen) if any(row.has_media for row in chosen) else replace(guide, examples=chosen)
 
-    def _with_nearest(self, draft: Draft) -> Guide:
-        if draft not in self.pools:
-            rows = (
+    def _nearest(self, draft: Draft) -> Guide:
+        if (rows := tuple(draft.learns_from)) not in self.pools:
+            near = (
                 NearRow(inputs={n: as_text(v) for n, v in row.shown.items()}, answer=wording.render_answer(row.labels))
-                for row in draft.learns_from
+                for row in rows
             )
-            self.pools[draft] = Nearest(count=self._nearest_count(), rows=tuple(rows))
-        pinned = [row for row in draft.learns_from if row in self.data.pinned]
-        return Guide(draft.definitions, draft.advice, examples=pinned, nearest=self.pools[draft])
+            self.pools[rows] = Nearest(count=self._nearest_count(), rows=tuple(near))
+        return Guide(examples=[row for row in rows if row in self.data.pinned], nearest=self.pools[rows])
 
     def _room(self) -> int:
         """The tokens that a prompt's examples may take. Under a limit, the other half is the guide's."""

@@ -25,10 +25,11 @@ STOP_REASONS: dict[StopReason, str] = {
     "ahead": "no simpler prompt scored higher",  # this and the next are found only in histories of version 2
     "stalled": "another round did not help",
 }
-Kept = Literal["guide", "nearest examples", "pasted labels", "zero-shot", "unchanged"]
+Kept = Literal["guide", "guide with nearest examples", "nearest examples", "pasted labels", "zero-shot", "unchanged"]
 KEPT: dict[Kept, str] = {
     "guide": "the written guide with its examples",
-    "nearest examples": "the prompt that shows each input the labelled rows nearest to it",
+    "guide with nearest examples": "the written guide, with the labelled rows nearest to each input",
+    "nearest examples": "the labelled rows nearest to each input, with no guide",
     "pasted labels": "the labelled rows, pasted in as examples",
     "zero-shot": "your own prompt, with nothing added",
     "unchanged": "the program as it was",
@@ -228,7 +229,9 @@ class CompileHistory(Value):
 
     def summary(self) -> str:
         lines = [f"On {self.best.scores.judged} rows that the prompt had not seen:"] if self.candidates else []
-        lines += [f"  {c.name:<16}  {c.headline()}, about {c.prompt_tokens:,} tokens a row" for c in self.candidates]
+        width = max((len(each.name) for each in self.candidates), default=0)
+        for each in self.candidates:
+            lines.append(f"  {each.name:<{width}}  {each.headline()}, about {each.prompt_tokens:,} tokens a row")
         lines += ["These labels may be wrong:", *(f"  {row}" for row in self.doubts)] if self.doubts else []
         lines += [f"No row was left to score {', '.join(self.untested)}."] if self.untested else []
         lines += [self.why, f"Stopped because {self.stopped}. Answered by {self.model}. In all: {self.usage}."]

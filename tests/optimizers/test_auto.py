@@ -12,7 +12,7 @@ from ticket_script import field
 import wellposed
 from wellposed import ErrorType, Taxonomy
 from wellposed.lm import Budget, Predictor
-from wellposed.optimizers import PRO, CompileHistory, Preset, pro
+from wellposed.optimizers import PRO, CompileHistory, Preset, pro, write_report
 from wellposed.programs import Classifier
 
 WHOLE = 3 * len(ROWS) + 4  # three candidates; a guide for each fold, and one from all the rows
@@ -140,20 +140,38 @@ def many(count):
     return [message(topics[number % len(topics)], f"{number}x") for number in range(count)]
 
 
-def test_with_many_rows_each_input_is_shown_its_nearest(server, tmp_path):
+def copies_the_nearest(messages):
+    if "queue" in outputs(messages) and "<similar_rows>" in messages[-1]["content"]:
+        assert field(messages, "subject") not in field(messages, "similar_rows") + messages[0]["content"]
+        return xml(queue=field(messages, "similar_rows").splitlines()[0].rpartition(" -> ")[2])
+    return answer(messages)
+
+
+def test_the_guide_stays_beside_nearest_examples_where_it_helps(server):
     def reply(messages):
-        if "queue" in outputs(messages) and "<similar_rows>" in messages[-1]["content"]:
-            assert field(messages, "subject") not in field(messages, "similar_rows") + messages[0]["content"]
-            return xml(queue=field(messages, "similar_rows").splitlines()[0].rpartition(" -> ")[2])
-        return answer(messages)
+        unguided = "<similar_rows>" in messages[-1]["content"] and "Guide for" not in messages[0]["content"]
+        return xml(queue="none") if unguided else copies_the_nearest(messages)
 
     server.reply = reply
     compiled = compile_(many(150), preset=Preset(folds=3, max_scored=24))
+    assert compiled.compile_history.kept == "guide with nearest examples"
+    assert "Guide for" in compiled.signature.instructions
+    assert len(compiled.nearest.rows) == 150
+
+
+def test_with_many_rows_each_input_is_shown_its_nearest_and_no_guide_that_adds_nothing(server, tmp_path):
+    server.reply = copies_the_nearest
+    compiled = compile_(many(150), preset=Preset(folds=3, max_scored=24))
     history = compiled.compile_history
 
-    assert [each.name for each in history.candidates] == ["zero-shot", "pasted labels", "guide", "nearest examples"]
+    assert list(scores(history)) == ["zero-shot", "pasted labels", "nearest examples", "guide with nearest examples"]
     assert (history.kept, history.quoted, history.usage.calls) == ("nearest examples", 150, 4 * 24 + 4)
+    assert compiled.signature.instructions == Route.instructions
     assert "{{similar_rows}}" in history.prompt[-1]["content"]
+    assert "Kept the labelled rows nearest to each input, with no guide," in history.summary()
+    write_report(history, tmp_path / "report.html")
+    assert "with no guide (kept)" in (page := (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "This guide was not kept" in page
     compiled.save(tmp_path / "saved.json")
     wellposed.export(compiled, tmp_path / "exported.json")
     (restored := dspy.Predict(Route)).load(tmp_path / "saved.json")
@@ -221,12 +239,18 @@ def test_a_slip_is_listed_and_left_out_but_a_convention_is_not(server):
     assert "fr0" in compiled.signature.instructions
 
 
+def test_nearest_examples_keep_to_the_budget():
+    history = compile_(many(80), preset=Preset(folds=3, prompt_tokens=300, max_scored=9)).compile_history
+    plain, *others = (candidate.prompt_tokens for candidate in history.candidates)
+    assert [plain < size <= plain + 300 for size in others] == [True] * 3
+
+
 def test_past_the_budget_the_rows_that_teach_most_are_kept(server):
-    rows = [*ROWS, *(message("crash", number) for number in range(10, 70))]
+    too_long = message("hello", 9).copy(body="hello " * 100)  # to be a nearest example, so the examples are fixed
+    rows = [*ROWS, too_long, *(message("crash", number) for number in range(10, 70))]
     compiled = compile_(rows, preset=Preset(folds=3, prompt_tokens=300, max_scored=18), keep_right=[rows[-1]])
     plain, *others = (candidate.prompt_tokens for candidate in compiled.compile_history.candidates)
-    (*_, listed) = (messages for messages in sent(server, "queue") if "similar_rows" not in messages[0]["content"])
-    examples = listed[0]["content"].partition("Rows that the team labelled")[2]
+    examples = compiled.signature.instructions.partition("Rows that the team labelled")[2]
 
     assert compiled.compile_history.best.scores.judged == 18
     assert all(plain < size <= plain + 300 for size in others)
