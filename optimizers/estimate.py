@@ -31,19 +31,17 @@ class CompileEstimate:
 class DryRun(ModelCalls):
     """Prices each call instead of making it, and replies with text of the usual length."""
 
-    def __init__(self) -> None:
-        self._usage = self._one_row = Usage()
-        self.minutes = 0.0  # of an embedded model, for round 0
+    usage: Usage = Usage()
 
-    @property
-    def usage(self) -> Usage:
-        return self._usage
+    def __init__(self) -> None:
+        self._one_row = Usage()
+        self.minutes = 0.0  # of an embedded model, for round 0
 
     def ask(self, calls: Collection[Call], stage: str) -> list[Reply]:
         replies = []
         for call in calls:
             words = call.inputs.get("most_words", 0)
-            self._usage += estimate_calls(call.lm, [call.messages], _REFLECTION + 2 * words)
+            self.usage += estimate_calls(call.lm, [call.messages], _REFLECTION + 2 * words)
             text = "rule " * _DEFINITION_WORDS
             picks = [{"number": 1, "note": "", "formalization": ""}]
             replies.append(Reply(outputs={"definition": text, "advice": "rule " * words, "examples": picks}))
@@ -66,7 +64,7 @@ class DryRun(ModelCalls):
         return {row: Answer(tuple({*row.labels} ^ {*wrong[row]})) for row in jobs}
 
     def add_rows(self, count: int) -> None:
-        self._usage += self._one_row * count
+        self.usage += self._one_row * count
 
     def record(self, rounds: Sequence[Round]) -> None:
         self.rounds = tuple(rounds)

@@ -10,8 +10,8 @@ from wellposed.files import StrPath
 from wellposed.lm import model_name
 from wellposed.optimizers.history import Revision
 from wellposed.optimizers.model_calls import checkpointed
-from wellposed.optimizers.paper import PaperSteps, Source
-from wellposed.optimizers.presets import Preset, Verdicts
+from wellposed.optimizers.paper import Source, Steps, Verdicts
+from wellposed.optimizers.presets import Preset
 from wellposed.optimizers.pro import Module, prepare
 from wellposed.optimizers.target import Guide
 from wellposed.optimizers.training import Rows
@@ -52,11 +52,11 @@ class FewShot(Teleprompter):
 
     def compile(self, student: Module, *, trainset: Rows, demoset: Rows | None = None) -> Module:
         splits = {"trainset": trainset, "demoset": demoset}
-        target, data = prepare(student, splits, Preset(), classifies=self.examples == "generated")
+        target = prepare(student, splits, Preset(), classifies=self.examples == "generated")
         with checkpointed(self.checkpoint, self.concurrency) as calls:
             if not isinstance(target.part, Classifier):
-                calls.find_shown(target, data.training)
-            steps = PaperSteps(target, data, calls, source=self.definitions)
+                calls.find_shown(target)
+            steps = Steps(target, calls, source=self.definitions)
             steps.draft()
             (draft,) = steps.drafts
             failed = [f"definition of {name}: {each.error}" for name, each in draft.revisions.items() if each.error]
@@ -72,7 +72,7 @@ class FewShot(Teleprompter):
         return compiled
 
 
-def _with_generated_examples(steps: PaperSteps, failed: list[str]) -> dict[str, Definition]:
+def _with_generated_examples(steps: Steps, failed: list[str]) -> dict[str, Definition]:
     guide, answers = steps.drafts[0].definitions, steps.classify()
     steps.evaluate(answers)
     calls, described = [], steps.target.describe(guide)

@@ -6,7 +6,7 @@ from wellposed.definitions import Definition
 from wellposed.evaluation import Scores
 from wellposed.files import StrPath, write_text
 from wellposed.lm import Usage
-from wellposed.signatures.classifier import one_line, render_definition
+from wellposed.signatures.classifier import one_line, render_case
 from wellposed.signatures.guide import render_answer
 from wellposed.text import Change, diff
 from wellposed.values import Value
@@ -223,9 +223,11 @@ class CompileHistory(Value):
         )
 
     def changes(self, number: int, error_type: str) -> list[tuple[Change, str]]:
-        """A word-level diff of one type's text, from the round before."""
-        old = render_definition(self.rounds[number - 1].definitions[error_type]) if number else ""
-        return diff(old, render_definition(self.rounds[number].definitions[error_type]))
+        """A word-level diff of one type's text, from the round before. Its examples are compared by line."""
+        old = self.rounds[number - 1].definitions[error_type] if number else Definition()
+        new = self.rounds[number].definitions[error_type]
+        before, after = ("".join(f"{render_case(case)}\n" for case in each.examples) for each in (old, new))
+        return [*diff(old.text, new.text), ("kept", "\n"), *diff(before, after, by_line=True)]
 
     def summary(self) -> str:
         lines = [f"On {self.best.scores.judged} rows that the prompt had not seen:"] if self.candidates else []

@@ -2,29 +2,33 @@
 
 PRO is deterministic once the replies are known. So a checkpoint holds the replies, keyed by model and prompt, and to
 resume is to run again from the start with them at hand. A changed row or option changes the keys that it affects.
+
+A program's own `forward` runs every time, and only its calls are saved. So a resumed compile sees the code as it is
+now, and a call that comes before the taught predictor is paid for once, however many prompts are tried.
 """
 
+import asyncio
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
+from types import MethodType
 from typing import Any, TypeVar
 
 import dspy
 from pydantic import TypeAdapter, ValidationError
 
-from wellposed.errors import InputError, OutageError
+from wellposed.errors import InputError, OutageError, ReplyError, WellposedError
 from wellposed.files import StrPath, write_text
 from wellposed.lm import Budget, Predictor, Usage, current_lm, model_fingerprint
 from wellposed.optimizers.history import Round
-from wellposed.optimizers.interception import Reached, Visit
-from wellposed.optimizers.target import Answer, Answers, Target
+from wellposed.optimizers.target import Answer, Answers, Guide, Target, mix_in
 from wellposed.optimizers.training import Labelled, to_json
-from wellposed.programs.base import Messages
+from wellposed.programs.base import Messages, all_predictors
 from wellposed.runs import Outcome, Progress, Run, check_outputs
 from wellposed.values import Value
 from wellposed.versioned import dump_versioned, parse_versioned, read_saved
@@ -33,13 +37,14 @@ FORMAT_VERSION = 2
 
 _DSPY_KEYWORDS = ("signature", "demos", "config")
 _COMPLETIONS = "_completions"
+_SETTING = "wellposed_visit"  # a DSPy setting, because DSPy carries those into its own threads
 _adapter_for = cache(TypeAdapter)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Jobs = dict[Labelled, dspy.Module]
-"""Rows, each with the copy of the program that is to be run on it."""
+"""Rows, each with the `runnable` copy of the program that is to be run on it."""
 
 
 class Reply(Value):
@@ -105,6 +110,76 @@ class Call:
         return prediction
 
 
+def runnable(target: Target, guide: Guide | None, hidden: Collection[Labelled] = ()) -> dspy.Module:
+    """A taught copy of the program, whose calls go through the saved replies and whose taught part is watched."""
+    program = target.taught(guide, hidden)
+    for predictor in all_predictors(program).values():
+        mix_in(predictor, _Saving)
+    part = target.part_of(program)
+    part.forward, part.aforward = MethodType(_watched_forward, part), MethodType(_Saving.aforward, part)
+    return program
+
+
+class _Reached(BaseException):
+    """Stops `forward` at the taught part, and holds its inputs. Not an Exception, so that `forward` cannot catch it."""
+
+
+@dataclass
+class _Visit:
+    """One run of `forward`. Afterwards, `written` is what the taught part returned."""
+
+    run: Run[Reply]
+    stop_at_part: bool = False
+    asked: Counter[str] = field(default_factory=Counter)  # since `forward` may ask the same again on purpose
+    written: Any = None
+    failure: WellposedError | None = None
+
+    def follow(self, program: dspy.Module, row: Labelled) -> Any:
+        try:
+            with dspy.context(trace=[], **{_SETTING: self}):  # BestOfN and Refine read the trace
+                synchronous = hasattr(type(program), "forward")
+                returned = program(**row.inputs) if synchronous else asyncio.run(program.acall(**row.inputs))
+        except Exception as error:
+            error.add_note(f"while running {row.place}")
+            if not self.failure:
+                raise
+        if self.failure:  # even if `forward` caught it: its fallback is no answer of the model's
+            raise self.failure
+        return returned
+
+
+class _Saving(Predictor):
+    def forward(self, **inputs: Any) -> dspy.Prediction:
+        visit, first = _current_visit(), Call(self, inputs)
+        try:
+            call = Call(self, inputs, repeats) if (repeats := visit.asked[first.key]) else first
+            visit.asked[first.key] += 1
+            reply = visit.run.once(call.key, call.make)
+        except WellposedError as error:
+            if not isinstance(error, ReplyError):  # handling an unreadable reply is the program's own business
+                visit.failure = error
+            raise
+        return call.restore(reply) if call.fresh is None else call.fresh
+
+    async def aforward(self, *positional: Any, **inputs: Any) -> dspy.Prediction:
+        return self(*positional, **inputs)
+
+
+def _current_visit() -> _Visit:
+    visit: _Visit | None = dspy.settings.get(_SETTING)
+    if visit is None:
+        raise InputError("forward calls a predictor in a thread without DSPy's settings: use dspy.Parallel")
+    return visit
+
+
+def _watched_forward(part: Any, *positional: Any, **inputs: Any) -> Any:
+    visit = _current_visit()
+    if visit.stop_at_part:
+        raise _Reached(inputs | dict(zip(["question"], positional, strict=False)))  # only our programs take those
+    visit.written = type(part).forward(part, *positional, **inputs)
+    return visit.written
+
+
 @dataclass
 class ModelCalls:
     """Makes calls concurrently, within the budget, and never pays for one twice. Get it from `checkpointed`."""
@@ -130,29 +205,29 @@ class ModelCalls:
         """What each row's program returns for it."""
 
         def answer(row: Labelled) -> Answer:
-            visit = Visit(partial(self._predict, Counter()))
-            returned = visit.run(jobs[row], row.inputs, row.place)
+            visit = _Visit(self.run)
+            returned = visit.follow(jobs[row], row)
             return target.answer_in(row, returned, visit.written)
 
         outcomes = self._each(answer, jobs, stage)
         return {each.item: each.value or Answer(None, error=str(each.error)) for each in outcomes}
 
-    def find_shown(self, target: Target, rows: Sequence[Labelled]) -> None:
+    def find_shown(self, target: Target) -> None:
         """Set each row's `shown` by running `forward` as far as the taught part, whose examples are in its terms."""
         if target.part is target.program:
             return
-        program = target.runnable(None)
+        program, rows = runnable(target, None), target.data.training
 
         def look(row: Labelled) -> None:
             try:
-                Visit(partial(self._predict, Counter()), stop_at_part=True).run(program, row.inputs, row.place)
+                _Visit(self.run, stop_at_part=True).follow(program, row)
                 row.reaches_predictor = False
-            except Reached as reached:
+            except _Reached as reached:
                 row.shown = target.shown(*reached.args)
 
         self._each(look, rows, "following forward")
         if not any(row.reaches_predictor for row in rows):
-            raise InputError(f"forward never calls {target.path}, so its prompt has no effect on these rows")
+            raise InputError(f"forward never calls {target.output.path}, so its prompt has no effect on these rows")
 
     def record(self, rounds: Sequence[Round]) -> None:
         """Show the round that has just ended, and keep all in the checkpoint for whoever reads it."""
@@ -167,15 +242,6 @@ class ModelCalls:
 
     def _reply(self, call: Call) -> Reply:
         return self.run.once(call.key, call.make)
-
-    def _predict(self, asked: Counter[str], predictor: Predictor, inputs: dict[str, Any]) -> dspy.Prediction:
-        """One call of a `forward`. `asked` counts its earlier calls, since it may ask the same again on purpose."""
-        call = first = Call(predictor, inputs)
-        if repeats := asked[first.key]:
-            call = Call(predictor, inputs, repeats)
-        asked[first.key] += 1
-        reply = self._reply(call)
-        return call.restore(reply) if call.fresh is None else call.fresh
 
     def _each(self, work: Callable[[Item], Result], items: Collection[Item], stage: str) -> list[Outcome[Item, Result]]:
         outcomes, unanswered = [], 0

@@ -1,7 +1,7 @@
 """PRO, the optimizer. `refine` is its loop, as section 5 of the paper has it, and `judge` is its ROUGE test.
 
-A preset supplies the loop's steps (presets.py). They teach a target, the part of the program whose prompt is learnt
-(target.py), from labelled rows (training.py). Each reply is saved, so that a compile can resume (model_calls.py).
+A preset supplies the loop's steps (paper.py, auto.py). They teach a target, the part of the program whose prompt is
+learnt (target.py), from labelled rows (training.py). Each reply is saved, so that a compile resumes (model_calls.py).
 """
 
 import logging
@@ -18,20 +18,18 @@ from wellposed.files import StrPath
 from wellposed.lm import Budget, fetch_weights, is_embedded, model_name
 from wellposed.optimizers.auto import AutoSteps
 from wellposed.optimizers.estimate import CompileEstimate, DryRun
-from wellposed.optimizers.folds import FoldSteps
-from wellposed.optimizers.history import CompileHistory, Revision, StopReason
-from wellposed.optimizers.label_target import LabelTarget
+from wellposed.optimizers.history import CompileHistory, StopReason
 from wellposed.optimizers.metrics import Metric, check_metric
 from wellposed.optimizers.model_calls import ModelCalls, checkpointed
-from wellposed.optimizers.paper import PaperSteps, Source
-from wellposed.optimizers.presets import PRESETS, Preset, Steps
+from wellposed.optimizers.paper import Source, Steps
+from wellposed.optimizers.presets import PRESETS, Preset
 from wellposed.optimizers.solver_target import SolverTarget
 from wellposed.optimizers.target import Guide, Target
-from wellposed.optimizers.training import Rows, TrainingData, as_examples, gather
+from wellposed.optimizers.training import Rows, as_examples
 from wellposed.programs import DeclarativeSolver
 from wellposed.programs.base import find_modules
 from wellposed.programs.forecast import ready_embedded
-from wellposed.programs.labels import label_fields
+from wellposed.programs.labels import label_field, label_fields
 from wellposed.signatures.classifier import render_definition
 from wellposed.text import words
 
@@ -56,18 +54,10 @@ def refine(steps: Steps, max_rounds: int, threshold: float) -> StopReason:
             return "max_rounds"
 
         lessons = steps.lessons(types, answers)  # each type's wrongly classified questions
-        for lesson, definition, examples in steps.reflect(lessons):  # the definition and the example reflector
-            new, error = lesson.revised(definition, examples), definition.error or examples.error
-            rouge = judge(lesson.draft.definitions[lesson.name], new)
-            lesson.draft.revisions[lesson.name] = Revision(
-                outcome="failed" if error else "revised",
-                definition=new,
-                rouge=rouge,
-                converged=rouge > threshold and not error,  # and then it is not refined again
-                mistakes=lesson.verdicts.mistakes,
-                analysis=definition.outputs.get("analysis", ""),
-                error=error,
-            )
+        for lesson, revision in steps.reflect(lessons):  # the definition reflector and the example reflector
+            rouge = judge(lesson.draft.definitions[lesson.name], revision.definition)
+            converged = rouge > threshold and not revision.error  # and then it is not refined again
+            lesson.draft.revisions[lesson.name] = revision.model_copy(update={"rouge": rouge, "converged": converged})
 
 
 def judge(old: Definition, new: Definition) -> float:
@@ -153,13 +143,13 @@ class PRO(Teleprompter):
         if metric := metric or self.metric:
             check_metric(metric)
         splits = {"trainset": trainset, "demoset": demoset, "valset": valset, "keep_right": keep_right}
-        taught, data = prepare(student, splits, self.preset, target=target, strict=self.strict)
+        taught = prepare(student, splits, self.preset, target=target, strict=self.strict)
         if is_embedded(taught.lm):
-            self._dry_run(taught, data, max_rounds=0, then_compile=True)
+            self._dry_run(taught, max_rounds=0, then_compile=True)
         fetch_weights(self.reflection_lm or taught.lm)
         with checkpointed(self.checkpoint, self.concurrency, self.budget, shown=self.progress) as calls:
-            calls.find_shown(taught, data.training)
-            steps = self._steps(taught, data, calls, metric)
+            calls.find_shown(taught)
+            steps = self._steps(taught, calls, metric)
             wrong_before = steps.wrong_at_first()
             try:
                 reason = refine(steps, self.max_rounds, self.threshold)
@@ -184,9 +174,9 @@ class PRO(Teleprompter):
                 folds=self.preset.folds,
                 candidates=tuple(candidates),
                 kept=kept,
-                doubts=tuple(steps.suspect_labels),
+                doubts=tuple(steps.doubts),
                 prompt=tuple(prompt := taught.template(guide)),
-                quoted=(guide or Guide()).count_quoted(data.training, prompt),
+                quoted=(guide or Guide()).count_quoted(taught.data.training, prompt),
             )
             calls.progress.say(history.summary())
         compiled: Module = taught.finished(guide, self._provenance(history))
@@ -205,32 +195,27 @@ class PRO(Teleprompter):
     ) -> CompileEstimate:
         """Validate the rows and estimate what `compile` would spend if each predictor runs once a row, with no call."""
         splits = {"trainset": trainset, "demoset": demoset, "valset": valset, "keep_right": keep_right}
-        taught, data = prepare(student, splits, self.preset, target=target, strict=self.strict)
-        dry_run = self._dry_run(taught, data, self.max_rounds)
+        taught = prepare(student, splits, self.preset, target=target, strict=self.strict)
+        dry_run = self._dry_run(taught, self.max_rounds)
         return CompileEstimate(least=dry_run.rounds[0].usage, most=dry_run.usage)
 
-    def _steps(self, target: Target, data: TrainingData, calls: ModelCalls, metric: Metric | None = None) -> Steps:
-        settings = (self.preset, self.reflection_lm, metric)
-        if not self.preset.folds:
-            return PaperSteps(target, data, calls, *settings, source=self.definitions)
-        if not isinstance(target, LabelTarget):
-            return FoldSteps(target, data, calls, *settings)
-        can_reflect = self.reflection_lm is not None or not is_embedded(target.lm)
-        return AutoSteps(target, data, calls, *settings, can_reflect=can_reflect)
+    def _steps(self, target: Target, calls: ModelCalls, metric: Metric | None = None) -> Steps:
+        kind = AutoSteps if self.preset.folds else Steps
+        return kind(target, calls, self.preset, self.definitions, self.reflection_lm, metric)
 
-    def _dry_run(self, target: Target, data: TrainingData, max_rounds: int, *, then_compile: bool = False) -> DryRun:
+    def _dry_run(self, target: Target, max_rounds: int, *, then_compile: bool = False) -> DryRun:
         """The whole loop with no model, in which every type makes mistakes and none converges.
 
         It says how long the embedded model would take. Before a compile, it refuses what is beyond that model.
         """
-        steps = self._steps(target, data, dry_run := DryRun())
+        steps = self._steps(target, dry_run := DryRun())
         steps.wrong_at_first()
         if refine(steps, max_rounds, threshold=1) == "cost":
             dry_run.add_rows(steps.calls_left)  # cheaper rounds could use them all
         if is_embedded(target.lm):
-            beyond = [] if self.reflection_lm or isinstance(steps, AutoSteps) else [_NO_WRITER]
-            if not (self.reflection_lm or beyond):
+            if only_pastes := isinstance(steps, AutoSteps) and not steps.can_reflect:
                 logger.warning(f"{_NO_WRITER}, so only prompts that need no writing are compared.")
+            beyond = [] if self.reflection_lm or only_pastes else [_NO_WRITER]
             work, less = "the first round", "fewer rows or --prompt-tokens N take less"
             ready_embedded(target.program, target.lm, dry_run.minutes, work, less, beyond, dry=not then_compile)
         return dry_run
@@ -263,7 +248,7 @@ def prepare(
     target: str | None = None,
     strict: bool = True,
     classifies: bool = True,
-) -> tuple[Target, TrainingData]:
+) -> Target:
     """Before any call: find what the program can be taught, and read the rows for it.
 
     `strict` holds a `Classifier` to the paper's rules. Unless it `classifies`, every row may be a demonstration.
@@ -273,13 +258,11 @@ def prepare(
         raise InputError(f"a dspy.Module is needed, such as dspy.Predict(YourSignature), not {program!r:.60}")
     solvers = find_modules(program, DeclarativeSolver)
     if target in solvers or (len(solvers) == 1 and not (target or label_fields(program))):
-        solver = SolverTarget(program, target or next(iter(solvers)))
-        return solver, gather(given, solver.read, [], strict=False)
-    labeller = LabelTarget(program, given["trainset"], target, neutral=preset.folds > 0)
-    strict = strict and not preset.folds and labeller.output.taxonomy is not None
-    data = gather(given, labeller.read, labeller.learnable, strict=strict)
-    if not (preset.folds or data.demos):
-        data.pick_demos(labeller.output.names)
-    if classifies and not (data.reflection or preset.hold_out or preset.folds):
+        return SolverTarget(program, target or next(iter(solvers)), given)
+    output = label_field(program, target, known=list(given["trainset"][0].keys()))
+    labeller = Target(program, output, given, neutral=preset.folds > 0, strict=strict and not preset.folds)
+    if not (preset.folds or labeller.data.demos):
+        labeller.data.pick_demos(labeller.output.names)
+    if classifies and not (labeller.data.reflection or preset.hold_out or preset.folds):
         raise InputError("every row is a demonstration, so none is left to reflect on: add rows to the trainset")
-    return labeller, data
+    return labeller

@@ -5,11 +5,10 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from wellposed.definitions import Definition
 from wellposed.files import StrPath, write_text
 from wellposed.optimizers.history import KEPT, Candidate, CompileHistory
-from wellposed.signatures.classifier import render_case, render_definition
-from wellposed.text import Change, diff, language
+from wellposed.signatures.classifier import render_definition
+from wellposed.text import diff, language
 
 
 def write_report(history: CompileHistory, path: StrPath, *, like: Iterable[StrPath] = ()) -> None:
@@ -28,14 +27,7 @@ def write_report(history: CompileHistory, path: StrPath, *, like: Iterable[StrPa
         columns=sorted(history.columns, key=lambda name: (not kept.rows(name), kept.f1(name))),
         names=list(history.best.revisions),
         diff=diff,
-        changes=_changes,
         language=language,
         render_definition=render_definition,
     )
     write_text(path, page, like=like)
-
-
-def _changes(old: Definition, new: Definition) -> list[tuple[Change, str]]:
-    """The text by word, and the examples by line: two unrelated examples share only small words."""
-    before, after = ("".join(f"{render_case(case)}\n" for case in each.examples) for each in (old, new))
-    return [*diff(old.text, new.text), ("kept", "\n"), *diff(before, after, by_line=True)]

@@ -17,7 +17,8 @@ from wellposed.evaluation import Scores
 from wellposed.lm import Predictor
 from wellposed.optimizers.history import Performance
 from wellposed.optimizers.target import Answer, Answers, Definitions, Guide, Target, demos_without
-from wellposed.optimizers.training import Labelled
+from wellposed.optimizers.training import Labelled, Splits
+from wellposed.programs.labels import LabelField
 from wellposed.programs.reflectors import DefinitionReflector, ExampleReflector, WorkedExampleReflector
 from wellposed.signatures import formalizer as wording
 from wellposed.signatures.guide import add_guide
@@ -29,9 +30,12 @@ KINDS = (WRONG_ANSWER, *(status.value for status in Status if status is not Stat
 
 
 class SolverTarget(Target):
-    definitions = dict.fromkeys(KINDS, Definition())
-    subject = "math word problem"
     headings = SOLVER_HEADINGS
+    is_solver = True
+
+    def __init__(self, program: dspy.Module, path: str, splits: Splits) -> None:
+        super().__init__(program, LabelField(path, "answer", "several", values={}), splits)  # no row has a label
+        self.definitions = dict.fromkeys(KINDS, Definition())
 
     def taught_predictors(self, part: Any) -> list[Any]:
         return [part.formalize]
@@ -41,7 +45,7 @@ class SolverTarget(Target):
             raise InputError("PRO learns from the solver's verdicts, so use_solver must be true")
         if example.get("answer") is None or is_placeholder(str(example.answer)):
             raise InputError(f"{place} has no answer, and a solver is compiled from problems with keys")
-        inputs = self.inputs_of(example, place, "answer")
+        inputs = self.inputs_of(example, place)
         return Labelled(example, inputs, inputs, (), "", place)
 
     def teach(self, part: Any, guide: Guide, hidden: Collection[Labelled]) -> None:
@@ -72,8 +76,8 @@ class SolverTarget(Target):
         rules = {name: each.text for name, each in definitions.items()}
         return wording.render_formalizer(self.part.formalize.prompt_signature().instructions, rules)
 
-    def reflectors(self, candidates: Sequence[Case], rows: Sequence[Labelled]) -> tuple[Predictor, ExampleReflector]:
-        keys = {row.question: str(row.example.answer) for row in rows}
+    def reflectors(self, candidates: Sequence[Case]) -> tuple[Predictor, ExampleReflector]:
+        keys = {row.question: str(row.example.answer) for row in self.data.training}
         return DefinitionReflector(ReflectOnRule), WorkedExampleReflector(candidates, keys)
 
     def about(self, name: str, module: Predictor) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from wellposed.signatures.guide import render_answer
 logger = logging.getLogger("wellposed")
 
 Rows = Iterable[dspy.Example]
+Splits = Mapping[str, list[dspy.Example]]  # by name, such as "trainset"
 
 _MEDIA = (dspy.Image, dspy.Audio, dspy.File)
 
@@ -113,11 +114,7 @@ def as_examples(rows: Rows, split: str) -> list[dspy.Example]:
 
 
 def gather(
-    splits: Mapping[str, list[dspy.Example]],
-    read: Callable[[dspy.Example, str], Labelled],
-    names: Sequence[str],
-    *,
-    strict: bool,
+    splits: Splits, read: Callable[[dspy.Example, str], Labelled], names: list[str], strict: bool
 ) -> TrainingData:
     """Read the splits, and compare them. Unless `strict`, a repeated row is dropped and a label may have no row."""
     seen: dict[str, tuple[str, Labelled]] = {}

@@ -12,7 +12,7 @@ from ticket_script import field
 import wellposed
 from wellposed import ErrorType, Taxonomy
 from wellposed.lm import Budget, Predictor
-from wellposed.optimizers import PRO, CompileHistory, Preset, pro, write_report
+from wellposed.optimizers import PRO, CompileHistory, Preset, auto, pro, write_report
 from wellposed.programs import Classifier
 
 WHOLE = 3 * len(ROWS) + 4  # three candidates; a guide for each fold, and one from all the rows
@@ -196,6 +196,7 @@ def test_sixty_rows_never_take_more_than_400_calls():
 
 def test_with_no_model_that_can_reflect_only_unwritten_prompts_are_compared(server, monkeypatch, caplog):
     monkeypatch.setattr(pro, "is_embedded", lambda lm: True)
+    monkeypatch.setattr(auto, "is_embedded", lambda lm: True)
     monkeypatch.setattr(pro, "ready_embedded", lambda *arguments, dry: None)
     history = compile_().compile_history
     assert (list(scores(history)), history.kept) == (["zero-shot", "pasted labels"], "pasted labels")
