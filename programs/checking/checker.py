@@ -1,7 +1,7 @@
 """Checking a problem: a model's opinion, joined with what the solver can prove."""
 
 from collections.abc import Iterable
-from typing import Any, Self, get_args
+from typing import Any, Self, cast, get_args
 
 import dspy
 
@@ -97,7 +97,7 @@ class Checker(Program):
         return CheckResult(
             status="flagged" if findings else "sound",
             risk=decision.risk,
-            model_risk=opinion.risk,
+            model_risk=opinion.risk(),
             key_status=decision.key.status,
             key_checked_by=decision.key.checked_by,
             error_types=list(dict.fromkeys(finding.error_type for finding in findings)),
@@ -142,9 +142,7 @@ class Checker(Program):
         return self.embedded if self.embedded and self.evidence and lm and is_embedded(lm) else self.method
 
     def classifier_for(self, question: str) -> Classifier:
-        chosen = self.classifier or (self.chinese if language(question) == "zh" else self.english)
-        assert chosen is not None
-        return chosen
+        return cast(Classifier, self.classifier or (self.chinese if language(question) == "zh" else self.english))
 
     def guide_for(self, question: str) -> str:
         classifier = self.classifier_for(question)

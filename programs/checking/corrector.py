@@ -8,11 +8,11 @@ from typing import Any
 import dspy
 
 from wellposed.errors import InputError, ReplyError
-from wellposed.findings import Evidence, EvidenceKind, Finding, Fix
+from wellposed.findings import Finding, Fix
 from wellposed.lm import Predictor
 from wellposed.programs.base import Messages, Program
 from wellposed.programs.checking.checker import Checker
-from wellposed.programs.checking.evidence import ANSWER_KEY, SOLVER_KINDS, Answer, Attempt
+from wellposed.programs.checking.evidence import ANSWER_KEY, Answer, Attempt
 from wellposed.programs.checking.request import Request
 from wellposed.programs.checking.result import CheckResult
 from wellposed.signatures import correcting as wording
@@ -21,6 +21,7 @@ from wellposed.solver import format_value, numbers_in, numerals_in
 from wellposed.text import diff, language
 
 _MOST_CHOICES = 3
+_HAS_AN_ANSWER = {"readings", "units", "answer_key"}  # the kinds of evidence that come with a solved formalization
 _LEAST_KEPT = 1 / 3  # of the original's characters; with less, the rewrite is another problem
 
 
@@ -107,13 +108,8 @@ class Corrector(Program):
         )
 
 
-def _evidence_of(findings: list[Finding], *kinds: EvidenceKind) -> Evidence | None:
-    """The first evidence of one of these kinds that the findings carry."""
-    return next((found.evidence for found in findings if found.evidence and found.evidence.kind in kinds), None)
-
-
 def _needs_new_facts(findings: list[Finding]) -> bool:
-    return _evidence_of(findings, *SOLVER_KINDS) is not None
+    return any(finding.evidence and finding.evidence.kind not in _HAS_AN_ANSWER for finding in findings)
 
 
 def _one_answer(check: dspy.Prediction) -> Answer | None:
@@ -122,7 +118,8 @@ def _one_answer(check: dspy.Prediction) -> Answer | None:
 
 def _aims(check: dspy.Prediction, request: Request) -> list[_Aim]:
     """The model sees the key only when the problem has no answer of its own, so it cannot bend one to a wrong key."""
-    if readings := _evidence_of(check.findings, "readings"):
+    shown = {finding.evidence.kind: finding.evidence for finding in reversed(check.findings) if finding.evidence}
+    if readings := shown.get("readings"):
         aims = []
         for witness in readings.witnesses:
             answer = Answer.of(Attempt.of(witness.formalization).solution, check.unit)
@@ -130,12 +127,12 @@ def _aims(check: dspy.Prediction, request: Request) -> list[_Aim]:
         return _picked(aims, request) or aims
     if request.key and numbers_in(request.key) and _needs_new_facts(check.findings):
         return [_Aim(wording.AIM_AT_KEY.format(request.key))]
-    if _evidence_of(check.findings, "several_answers") and not check.solution.parts:
+    if "several_answers" in shown and not check.solution.parts:
         choices = [Answer((value,), check.unit) for value in check.solution.values]
         if 0 < len(choices) <= _MOST_CHOICES:
             return [_Aim(wording.AIM_AT_ANSWER.format(choice), answer=choice) for choice in choices]
     answer = _one_answer(check)
-    if answer and _evidence_of(check.findings, "units"):
+    if answer and "units" in shown:
         aims = [_Aim(wording.AIM_AT_UNIT.format(form.unit), answer=form) for form in answer.in_two_units()]
         return (_picked(aims, request) or aims)[:1]
     return [_Aim(answer=answer)]

@@ -25,8 +25,6 @@ _FAULTS: dict[Status, EvidenceKind] = {
     Status.IMPLAUSIBLE: "impossible_value",
     Status.MULTIPLE: "several_answers",
 }
-SOLVER_KINDS: frozenset[EvidenceKind] = frozenset([*_FAULTS.values(), "no_question"])
-"""The kinds of evidence that say a formalization has no single answer."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,11 @@ class Answer:
         same = all(gap == 0 or (not gap.is_Rational and gap.evalf(40, chop=True) == 0) for gap in gaps)
         return same and len(self.values) == len(other.values)
 
-    def rounds_to(self, other: "Answer") -> bool:
-        """Whether `other` is this answer cut to a few decimals, as 38.89 is of 350/9. 0.3 is too far from 1/3."""
-        return len(self.values) == len(other.values) and all(map(_rounds_to, self.values, other.values))
+    def resembles(self, other: "Answer") -> bool:
+        """Whether the two are equal, or one is the other cut to a few decimals: 38.89 of 350/9, but not 0.3 of 1/3."""
+        mine, theirs = self.values, other.values
+        cut = len(mine) == len(theirs) and (all(map(_rounds_to, mine, theirs)) or all(map(_rounds_to, theirs, mine)))
+        return cut or self.equals(other)
 
     def fits(self, request: Request) -> bool | None:
         return request.fits(self.values[0] if len(self.values) == 1 else self.values, self.unit)
@@ -119,32 +119,22 @@ class Examination:
         return Answer.of(self.main.solution, self.unit)
 
     @property
-    def answers(self) -> list[tuple[Attempt, Answer]]:
-        """The readings that solve, without those that repeat an earlier one's answer, or only round it."""
-        distinct: list[tuple[Attempt, Answer]] = []
-        for attempt in self.attempts:
-            answer = Answer.of(attempt.solution, self.unit)
-            if answer and not any(answer.equals(a) or answer.rounds_to(a) or a.rounds_to(answer) for _, a in distinct):
-                distinct.append((attempt, answer))
-        return distinct
-
-    @property
     def unreadable(self) -> list[Attempt]:
         """The attempts that the solver could not read. Having no goal is right when nothing is asked."""
         invalid = [attempt for attempt in self.attempts if attempt.solution.status is Status.INVALID]
         return [attempt for attempt in invalid if self.asks or attempt.solution.has_goal]
 
     @cached_property
-    def evidence(self) -> list[Evidence]:
+    def evidence(self) -> dict[EvidenceKind, Evidence]:
         """Everything that speaks against the problem or its key, if the formalizations are faithful."""
         blameless = self.main in self.unreadable or self._key_lists_every_root()
         found = [
             None if blameless else solver_evidence(self.main.solution, self.main.formalization),
-            differing_readings(self),
+            differing_readings(self.attempts),
             _unnamed_unit(self),
             _wrong_key(self),
         ]
-        return [evidence for evidence in found if evidence]
+        return {evidence.kind: evidence for evidence in found if evidence}
 
     @property
     def notes(self) -> list[str]:
@@ -163,9 +153,10 @@ class Examination:
         verdicts = [form.fits(self.request) for form in [answer, *([] if self.unit_named else answer.in_two_units())]]
         return any(verdicts) or verdicts[0]
 
-    @property
+    @cached_property
     def some_reading_fits(self) -> bool:
-        return any(self.fits(answer) for _, answer in self.answers) or self._key_lists_every_root()
+        answers = (Answer.of(attempt.solution, self.unit) for attempt in _distinct(self.attempts))
+        return any(map(self.fits, answers)) or self._key_lists_every_root()
 
     @property
     def routes(self) -> list[Route]:
@@ -217,10 +208,19 @@ def solver_evidence(solution: Solution, formalization: str) -> Evidence | None:
     )
 
 
-def differing_readings(examination: Examination) -> Evidence | None:
+def _distinct(attempts: Iterable[Attempt]) -> Iterable[Attempt]:
+    """The readings that solve, without those that repeat an earlier one's answer, or only round it."""
+    kept: dict[Answer, Attempt] = {}
+    for attempt in attempts:
+        if (answer := Answer.of(attempt.solution)) and not any(map(answer.resembles, kept)):
+            kept[answer] = attempt
+    return kept.values()
+
+
+def differing_readings(attempts: Iterable[Attempt]) -> Evidence | None:
     witnesses = tuple(
         Witness(label=each.reading or "as written", value=str(each.solution.answer), formalization=each.formalization)
-        for each, _ in examination.answers
+        for each in _distinct(attempts)
     )
     if len(witnesses) < 2:
         return None

@@ -9,17 +9,10 @@ from typing import Any
 import dspy
 
 from wellposed.errors import InputError, ReplyError
-from wellposed.findings import Evidence, EvidenceKind, Finding, KeyStatus
+from wellposed.findings import Evidence, Finding, KeyStatus
 from wellposed.lm import Predictor
 from wellposed.programs.base import Messages
-from wellposed.programs.checking.evidence import (
-    ANSWER_KEY,
-    SOLVER_KINDS,
-    Attempt,
-    Examination,
-    examine,
-    render_attempts,
-)
+from wellposed.programs.checking.evidence import ANSWER_KEY, Attempt, Examination, examine, render_attempts
 from wellposed.programs.checking.replies import said
 from wellposed.programs.checking.request import Request
 from wellposed.programs.checking.routes import KeyTest
@@ -33,8 +26,8 @@ from wellposed.text import words
 
 _MOST_OTHER_READINGS = 3
 _NO = {"no", "false", "否", "不", "没"}
-_MANY_ANSWERS: set[EvidenceKind] = {"missing_quantity", "several_answers", "readings"}
-_NO_ANSWER: set[EvidenceKind] = {"conflict", "impossible_value"}
+_MANY_ANSWERS = {"missing_quantity", "several_answers", "readings"}
+_NO_ANSWER = {"conflict", "impossible_value"}
 
 _claim_count: ContextVar[int] = ContextVar("claim_count")
 
@@ -94,11 +87,10 @@ class LabelMethod(Method[Examination]):
             findings = [request.finding(label) for label in opinion.labels]
             return Decision(findings, KeyTest("unchecked" if request.key else "absent"))
         (examination,) = examinations
-        claims = Claims(opinion.labels, examination)
-        if not (rendered := claims.render()):
-            return claims.decide([])
-        inputs = self._weigh_inputs(request, work=render_attempts(examination.attempts), claims=rendered)
-        return claims.decide(self.weigh(**inputs).verdicts)
+        claims, work = Claims(opinion.labels, examination), render_attempts(examination.attempts)
+        rendered = claims.render()
+        verdicts = self.weigh(**self._weigh_inputs(request, work=work, claims=rendered)).verdicts if rendered else []
+        return claims.decide(verdicts)
 
     def _weigh_inputs(self, request: Request, **inputs: str) -> dict[str, Any]:
         guide = render_guide(request.taxonomy, request.classifier.definitions)
@@ -112,9 +104,9 @@ class Claims:
         self.labels, self.examination = labels, examination
         self.request, self.taxonomy = examination.request, examination.request.taxonomy
         # An answer in two units shows what a label means, but is no second claim.
-        units = (piece for piece in examination.evidence if piece.kind == "units")
-        self.shown = {label: piece for piece in units for label in labels if label in self._types(piece)}
-        self.evidence = [each for each in examination.evidence if self._types(each) and each not in self.shown.values()]
+        units, found = examination.evidence.get("units"), examination.evidence.values()
+        self.shown = {label: units for label in labels if units and label in self._types(units)}
+        self.evidence = [each for each in found if self._types(each) and each not in self.shown.values()]
 
     def render(self) -> str:
         labels = {name: not _denies_one_answer(self.taxonomy[name]) for name in self.labels}
@@ -126,18 +118,17 @@ class Claims:
         verdicts = sorted(verdicts, key=lambda verdict: verdict.claim)
         findings: list[Finding] = []
         looks: list[Finding] = []
-        rejected: set[EvidenceKind] = set()
+        two_readings = "readings" in examination.evidence
         for piece, verdict in zip(self.evidence, verdicts[len(self.labels) :], strict=True):
             finding = self._finding(self._choose_type(piece, verdict), verdict, piece)
             (findings if verdict.holds and self._can_establish(piece, finding.error_type) else looks).append(finding)
-            rejected |= set() if verdict.holds else {piece.kind}
+            two_readings &= verdict.holds or piece.kind != "readings"
         for label, verdict in zip(self.labels, verdicts, strict=False):
             if all(finding.error_type != label for finding in findings):
                 (findings if verdict.holds else looks).append(self._finding(label, verdict, self.shown.get(label)))
-        untyped = (piece for piece in examination.evidence if not self._types(piece) and piece.kind != "units")
+        untyped = (piece for kind, piece in examination.evidence.items() if not self._types(piece) and kind != "units")
         looks += [request.finding(piece.kind, examination.unclear, evidence=piece) for piece in untyped]
 
-        two_readings = len(examination.answers) > 1 and "readings" not in rejected
         if two_readings and examination.some_reading_fits:  # a key that a fair reading gives is not wrong
             findings, looks = ([each for each in part if each.error_type != ANSWER_KEY] for part in (findings, looks))
         order = [*self.taxonomy.names, ANSWER_KEY]
@@ -179,4 +170,4 @@ def _denies_one_answer(kind: ErrorType) -> bool:
     Any other is a matter of wording or house style, which no solver sees.
     """
     kinds = set(kind.evidence)
-    return bool(kinds & SOLVER_KINDS) and (kinds <= _MANY_ANSWERS or kinds <= _NO_ANSWER)
+    return bool(kinds - {"readings"}) and (kinds <= _MANY_ANSWERS or kinds <= _NO_ANSWER)

@@ -16,15 +16,12 @@ def locate_quote(quote: str, text: str) -> str:
     quote = quote.strip(_WRAPPING)
     if quote in text:
         return quote
+    parts = filter(None, map(_fold, _ELLIPSIS.split(quote.rstrip(".,?。，？"))))
+    in_order = "".join(f"(?>.*?({re.escape(part)}))" for part in parts)  # atomic, so that a miss never backtracks
+    if not (in_order and (found := re.match(in_order, _fold(text)))):
+        return ""
     places = [place for place, character in enumerate(text) for _ in _fold(character)]
-    folded = _fold(text)
-    spans: list[tuple[int, int]] = []
-    for part in filter(None, map(_fold, _ELLIPSIS.split(quote.rstrip(".,?。，？")))):
-        start = folded.find(part, spans[-1][1] if spans else 0)
-        if start < 0:
-            return ""
-        spans.append((start, start + len(part)))
-    return text[places[spans[0][0]] : places[spans[-1][1] - 1] + 1] if spans else ""
+    return text[places[found.start(1)] : places[found.end() - 1] + 1]
 
 
 def _fold(text: str) -> str:

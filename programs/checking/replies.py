@@ -3,16 +3,16 @@
 import re
 from contextlib import suppress
 
+from wellposed.answers import final_answer
 from wellposed.errors import InputError, ReplyError
 from wellposed.programs.checking.risk import WORTH_A_LOOK, Doubt
 from wellposed.signatures.classifier import one_line
+from wellposed.solver import matches_key
 from wellposed.taxonomy import Taxonomy
-from wellposed.text import words
 
 _NOTHING = {"", "none", "empty", "null", "n/a", "无"}  # what models write in a field that is to be left empty
-_REFUSAL = re.compile(
-    r"(?i:\b(?:sorry|apolog|as an AI))|\bI(?:['’]m| am| can| won| will| do| must)|抱歉|对不起|我(?:无法|不能)"
-)
+_MATHEMATICS = re.compile(r"[\d\\=^]")
+_WORD = re.compile(r"(?<![\\A-Za-z])[^\W\d]{3}")  # three letters in a row, other than those of a LaTeX command
 _NUMBER = r"(\d+(?:\.\d+)?|\.\d+)\s*([%％]?)"
 _CHANCE = re.compile(rf"\W*?{_NUMBER}(?:(?:/|in|out of)\s*([1-9]\d*)|(?:[-–~]|to)\s*{_NUMBER})?")
 _BAR = re.compile("[|｜]")
@@ -27,10 +27,11 @@ def said(text: str) -> str:
     return "" if text.casefold().strip("()\"'.。-") in _NOTHING else text
 
 
-def is_refusal(answer: str, chance: float) -> bool:
-    """An apology, or any sentence that comes with a chance of 0, which is below the range that was asked for."""
-    is_sentence = answer[:2].isalpha() and len(words(answer)) > 4 and not re.search(r"[=\\]", answer)
-    return bool(_REFUSAL.search(answer)) or (is_sentence and chance == 0)
+def is_value(answer: str) -> bool:
+    """A formula, or a quantity that could be held against a key. Other words may be a refusal, in any language."""
+    if not _MATHEMATICS.search(answer):
+        return False
+    return not _WORD.search(answer) or (not final_answer(answer) and matches_key(answer, 0) is not None)
 
 
 def read_chance(text: str) -> float | None:

@@ -38,9 +38,6 @@ class Request:
         rule = {"strict": self.strict_keys, "rounded": self.rounded_keys}
         return matches_key(answer, self.key, unit=unit, question=self.question, **rule)
 
-    def same(self, first: str, second: str) -> bool | None:
-        return same_answer(first, second, self.question)
-
     def finding(
         self,
         name: str,

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from wellposed.findings import Evidence, Finding
-from wellposed.programs.checking.request import Request
 
 MAX_RISK = 0.25
 """The default cut: a problem is flagged when its risk is above it."""
@@ -28,9 +27,6 @@ class Doubt:
     reason: str = ""
     evidence: Evidence | None = None
 
-    def finding(self, request: Request) -> Finding:
-        return request.finding(self.error_type, self.quote, self.reason, self.evidence, round(self.chance, 3))
-
 
 def strongest(doubts: Iterable[Doubt]) -> float:
     return max((doubt.chance for doubt in doubts), default=0.0)
@@ -49,16 +45,10 @@ def with_labels(doubts: Sequence[Doubt], labels: Sequence[str]) -> list[Doubt]:
     ]
 
 
-def risk_of(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt] = ()) -> float:
-    """Evidence only adds to the model's opinion: a clean solution does not clear a doubt about the text."""
-    return round(either(fmean(map(strongest, votes)), strongest(proofs)), 3)
-
-
 def merge(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt] = ()) -> list[Doubt]:
     """One doubt of each type, the strongest first, in the model's words and with the solver's proof."""
-    merged: dict[str, Doubt] = {}
-    for doubt in sorted((doubt for vote in votes for doubt in vote), key=lambda doubt: doubt.chance):
-        merged[doubt.error_type] = doubt
+    weakest_first = sorted((doubt for vote in votes for doubt in vote), key=lambda doubt: doubt.chance)
+    merged = {doubt.error_type: doubt for doubt in weakest_first}
     for name, doubt in merged.items():
         chance = fmean(strongest(each for each in vote if each.error_type == name) for vote in votes)
         merged[name] = replace(doubt, chance=chance)
@@ -67,9 +57,8 @@ def merge(votes: Sequence[Sequence[Doubt]], proofs: Sequence[Doubt] = ()) -> lis
         if known is None or (known.evidence is None and known.chance < WORTH_A_LOOK):
             merged[proof.error_type] = proof
         elif known.evidence is None and proof.chance >= WORTH_A_LOOK:
-            merged[proof.error_type] = replace(
-                known, chance=either(known.chance, proof.chance), evidence=proof.evidence
-            )
+            chance = either(known.chance, proof.chance)
+            merged[proof.error_type] = replace(known, chance=chance, evidence=proof.evidence)
     return sorted(merged.values(), key=lambda doubt: -doubt.chance)
 
 

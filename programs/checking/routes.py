@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wellposed.answers import final_answer
 from wellposed.findings import Evidence, KeyRoute, KeyStatus, Witness
-from wellposed.programs.checking.request import Request
+from wellposed.programs.checking.request import Request, same_answer
 
 _MOST_RESPONSES = 0.8  # the share of a row's responses that must give one answer for them to count as a route
 
@@ -70,10 +71,9 @@ def judge_key(request: Request, routes: Sequence[Route], same: Callable[[str, st
     return KeyTest("disagrees", against) if len(against) > 1 else KeyTest("unchecked", routes)
 
 
-def from_responses(request: Request) -> list[Route]:
+@lru_cache(maxsize=32)  # they decide whether a row is disputed, and then count in its check
+def from_responses(request: Request) -> Sequence[Route]:
     """The answer that most of the user's responses give, if any. They are one route, as they may share a mistake."""
-    if request.key is None:
-        return []
     answers = [final_answer(response) or response for response in request.responses]
     verdicts = {answer: request.fits(answer) for answer in set(answers)}
     needed = _MOST_RESPONSES * len(answers)
@@ -81,6 +81,6 @@ def from_responses(request: Request) -> list[Route]:
     if reaching and len(reaching) >= needed:
         return [Route("responses", reaching[0], True)]
     for answer in dict.fromkeys(missing if len(missing) >= needed else []):
-        if sum(bool(request.same(answer, other)) for other in missing) >= needed:
+        if sum(bool(same_answer(answer, other, request.question)) for other in missing) >= needed:
             return [Route("responses", answer, False)]
     return []

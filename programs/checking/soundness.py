@@ -1,10 +1,9 @@
 """The soundness check: one short, blind call for every problem, and proof for those that it leaves in doubt."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from wellposed.data import load_taxonomy
 from wellposed.errors import ReplyError
@@ -12,18 +11,9 @@ from wellposed.findings import Evidence
 from wellposed.lm import Predictor
 from wellposed.programs.base import Messages
 from wellposed.programs.checking.evidence import ANSWER_KEY, Attempt, Examination, differing_readings, examine
-from wellposed.programs.checking.replies import is_refusal, read_chance, read_doubts, said
-from wellposed.programs.checking.request import Request
-from wellposed.programs.checking.risk import (
-    AMBIGUOUS,
-    MAX_RISK,
-    WORTH_A_LOOK,
-    Doubt,
-    merge,
-    risk_of,
-    strongest,
-    with_labels,
-)
+from wellposed.programs.checking.replies import is_value, read_chance, read_doubts, said
+from wellposed.programs.checking.request import Request, same_answer
+from wellposed.programs.checking.risk import AMBIGUOUS, MAX_RISK, WORTH_A_LOOK, Doubt, merge, strongest, with_labels
 from wellposed.programs.checking.routes import KeyTest, Route, from_responses, judge_key
 from wellposed.programs.checking.stages import Decision, Method, Opinion
 from wellposed.programs.classifier import Classifier
@@ -31,16 +21,14 @@ from wellposed.programs.formalizer import Formalizer
 from wellposed.signatures import soundness as wording
 from wellposed.signatures.checking import with_guide
 from wellposed.signatures.classifier import classifier_signature
-from wellposed.taxonomy import ErrorType, Taxonomy
+from wellposed.taxonomy import Taxonomy
 from wellposed.text import language, words
 
 _NO_QUESTION = "NoQuestion"
 _ABOUT_THE_ANSWER = {"MissingFact", AMBIGUOUS, "Contradiction", "Impossible", "Mismatch", _NO_QUESTION, "MissingFigure"}
-_TYPES = {*_ABOUT_THE_ANSWER, "Leak", "BrokenText", ANSWER_KEY}
 
 _DOUBTED = 0.1  # from this chance of a flaw on, the blind call is not the last
 _MOST_SOLUTIONS = 3  # blind ones, while the key is neither reached nor refuted
-_MATHEMATICS = re.compile(r"[\d\\=^]")  # an answer without any may be a refusal, so alone it clears nothing
 _LIKELY = 0.5
 _FORESEEN = 0.3  # a doubt this strong and a proof of the same kind were reached apart, and need no third opinion
 
@@ -52,7 +40,7 @@ _SOLVERS_DIFFER = 0.4
 
 def is_soundness(taxonomy: Taxonomy) -> bool:
     """Whether this is the `soundness` taxonomy, perhaps with types of the user's own added."""
-    return _TYPES.issubset(taxonomy.names)
+    return set(_stock().names).issubset(taxonomy.names)
 
 
 class Grader(Predictor):
@@ -71,13 +59,9 @@ class Screener(Predictor):
         super().__init__(wording.Screen)
         self.taxonomy = taxonomy
 
-    @property
-    def sees_key(self) -> bool:
-        """Only the screen of a format 1 export does."""
-        return "key" in self.signature.input_fields
-
     def guide(self, request: Request) -> str:
-        shown = {n: each for n, each in request.classifier.definitions.items() if self.sees_key or n != ANSWER_KEY}
+        sees_key = "key" in self.signature.fields  # only the screen of a format 1 export does
+        shown = {name: each for name, each in request.classifier.definitions.items() if sees_key or name != ANSWER_KEY}
         return wording.screening_guide(shown, language(request.question))
 
     def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
@@ -98,19 +82,19 @@ class SoundnessMethod(Method[Examination]):
 
     def opinion(self, request: Request) -> Opinion:
         """The blind solutions and, unless they clear the problem and reach its key, the screen's typed doubts."""
-        routes = from_responses(request)
+        routes = list(from_responses(request))
         if self._opens_blind(request):
             solutions = [self._solve(request, vote) for vote in range(request.votes)]
             routes += [route for _, found in solutions for route in found]
             sure = all(found and chance < _DOUBTED for chance, found in solutions)
-            if sure and all(_clears(request, route) for route in routes):
+            if sure and all(route.reaches_key if request.key else is_value(route.answer) for route in routes):
                 votes = [[Doubt(chance, AMBIGUOUS)] for chance, _ in solutions]  # never shown, so any type will do
-                return Opinion(votes=votes, risk=risk_of(votes), routes=routes)
+                return Opinion(votes=votes, routes=routes)
         votes, labels = [self._screen(request, vote) for vote in range(request.votes)], []
         if _has_learnt(request.classifier):
             labels = [name for name in request.classifier(question=request.question).error_types if name != ANSWER_KEY]
             votes = [with_labels(vote, labels) for vote in votes]
-        return Opinion(labels, votes, risk_of(votes), routes)
+        return Opinion(labels, votes, routes)
 
     def formalize(self, request: Request, opinion: Opinion) -> list[Examination]:
         """The solver is needed for a key that is in question, or a doubt that it could prove."""
@@ -132,13 +116,13 @@ class SoundnessMethod(Method[Examination]):
         if key.status in ("agrees", "disagrees") and "solver" not in key.checked_by:
             solved = key.routes[0].answer
         disputed = key.status == "unchecked" and any(route.reaches_key is not None for route in key.routes)
-        doubts = merge(opinion.votes, proofs)
-        return Decision(
-            [doubt.finding(request) for doubt in doubts if doubt.evidence or doubt.chance >= WORTH_A_LOOK],
-            key,
-            risk=risk_of(opinion.votes, proofs),
-            answer=None if disputed or doubted > MAX_RISK else solved,
-        )
+        findings = [
+            request.finding(doubt.error_type, doubt.quote, doubt.reason, doubt.evidence, round(doubt.chance, 3))
+            for doubt in merge(opinion.votes, proofs)
+            if doubt.evidence or doubt.chance >= WORTH_A_LOOK
+        ]
+        answer = None if disputed or doubted > MAX_RISK else solved
+        return Decision(findings, key, risk=opinion.risk(proofs), answer=answer)
 
     def _test_key(
         self, request: Request, opinion: Opinion, examinations: Sequence[Examination], *, worth_solving: bool
@@ -147,7 +131,7 @@ class SoundnessMethod(Method[Examination]):
         same = cache(partial(self._same, request))
         routes = [*(route for each in examinations for route in each.routes), *opinion.routes]
         key = judge_key(request, routes, same)
-        proof = next((piece for each in examinations for piece in each.evidence if piece.kind == "answer_key"), None)
+        proof = next((each.evidence["answer_key"] for each in examinations if "answer_key" in each.evidence), None)
         solver_alone = key.status != "disagrees" and not any(each.some_reading_fits for each in examinations)
         if proof and solver_alone and (doubt := self._confirm(request, proof, ANSWER_KEY)).chance >= _LIKELY:
             return KeyTest("disagrees", routes[:1]), [doubt]
@@ -172,7 +156,7 @@ class SoundnessMethod(Method[Examination]):
         """The chance of a flaw, and the model's answer if it found one."""
         reply = self.solve(**_inputs(self.solve, request, vote))
         chance = read_chance(reply.chance) or 0.0
-        if not (answer := said(reply.answer)) or (not request.key and is_refusal(answer, chance)):
+        if not (answer := said(reply.answer)):
             return chance, []
         reaches_key = request.fits(answer)
         if request.key and reaches_key is None:
@@ -180,25 +164,17 @@ class SoundnessMethod(Method[Examination]):
         return chance, [Route("model", answer, reaches_key)]
 
     def _same(self, request: Request, first: str, second: str) -> bool | None:
-        verdict = request.same(first, second)
+        verdict = same_answer(first, second, request.question)
         return self._compare(request, first, second) if verdict is None else verdict
 
     def _compare(self, request: Request, first: str, second: str) -> bool | None:
         """Ask the model about two answers that no computation could compare."""
-        if first == second:
-            return True
         reply = self.compare(question=request.question, first=first, second=second)
         return {"yes": True, "no": False}.get("".join(words(reply.same)[:1]))
 
     def _screen(self, request: Request, vote: int) -> list[Doubt]:
-        doubts = read_doubts(self.screen(**self._screen_inputs(request, vote)).doubts, request.taxonomy)
+        doubts = read_doubts(self.screen(**_inputs(self.screen, request, vote)).doubts, request.taxonomy)
         return [doubt for doubt in doubts if doubt.error_type != ANSWER_KEY]  # only routes can refute a key
-
-    def _screen_inputs(self, request: Request, vote: int) -> dict[str, Any]:
-        inputs = _inputs(self.screen, request, vote)
-        if self.screen.sees_key:
-            inputs["key"] = request.key or "none"
-        return inputs | {"signature": with_guide(inputs["signature"], self.screen.guide(request))}
 
     def _restate(self, request: Request, vote: int, asks: bool, rejected: str) -> Examination | None:
         reply = self.restate(**_inputs(self.restate, request, vote, rejected))
@@ -212,15 +188,11 @@ class SoundnessMethod(Method[Examination]):
 
     def _proofs(self, examinations: Sequence[Examination], doubts: list[Doubt]) -> list[Doubt]:
         """What the solver found against the text, each kind once, weakened by the votes that did not show it."""
-        by_kind: dict[str, list[tuple[Evidence, Examination]]] = {}
-        for each in examinations:
-            for evidence in each.evidence:
-                if evidence.kind != "answer_key":
-                    by_kind.setdefault(evidence.kind, []).append((evidence, each))
         proofs = []
-        for shown in by_kind.values():
-            proof = self._weigh(*shown[0], doubts)
-            proofs.append(replace(proof, chance=proof.chance * len(shown) / len(examinations)))
+        for kind in dict.fromkeys(kind for each in examinations for kind in each.evidence if kind != "answer_key"):
+            showing = [each for each in examinations if kind in each.evidence]
+            proof = self._weigh(showing[0].evidence[kind], showing[0], doubts)
+            proofs.append(replace(proof, chance=proof.chance * len(showing) / len(examinations)))
         if split := _disagreement(examinations):
             proofs.append(Doubt(_SOLVERS_DIFFER, AMBIGUOUS, evidence=split))
         return proofs
@@ -247,11 +219,11 @@ class SoundnessMethod(Method[Examination]):
             return _each_vote(self.solve, request)
         learnt = request.classifier.opening_prompts(request.question) if _has_learnt(request.classifier) else []
         restates = request.evidence and (request.prove or (request.key and not request.responses))
-        return [*learnt, *self._screen_prompts(request), *(_each_vote(self.restate, request) if restates else [])]
+        return [*learnt, *_each_vote(self.screen, request), *(_each_vote(self.restate, request) if restates else [])]
 
     def further_prompts(self, request: Request) -> list[Messages]:
         question, opening = request.question, self.opening_prompts(request)
-        prompts = self._screen_prompts(request)
+        prompts = _each_vote(self.screen, request)
         if request.evidence:
             prompts += _each_vote(self.restate, request)
             prompts.append(self.confirm.messages(question=question, work=question, fault=question))
@@ -260,13 +232,6 @@ class SoundnessMethod(Method[Examination]):
             prompts += _each_vote(self.solve, replace(request, votes=_MOST_SOLUTIONS))
         return [prompt for prompt in prompts if prompt not in opening]
 
-    def _screen_prompts(self, request: Request) -> list[Messages]:
-        return [self.screen.messages(**self._screen_inputs(request, vote)) for vote in range(request.votes)]
-
-
-def _clears(request: Request, route: Route) -> bool:
-    return bool(route.reaches_key if request.key else _MATHEMATICS.search(route.answer))
-
 
 def _each_vote(predictor: Predictor, request: Request) -> list[Messages]:
     return [predictor.messages(**_inputs(predictor, request, vote)) for vote in range(request.votes)]
@@ -274,18 +239,21 @@ def _each_vote(predictor: Predictor, request: Request) -> list[Messages]:
 
 def _inputs(predictor: Predictor, request: Request, vote: int, rejected: str = "") -> dict[str, Any]:
     extra = wording.angle(vote) | ({"rejected": rejected} if rejected else {})
-    signature: Any = predictor.prompt_signature()
-    return {"signature": wording.with_inputs(signature, *extra), "question": request.question, **extra}
+    signature = wording.with_inputs(cast(Any, predictor.prompt_signature()), *extra)
+    if isinstance(predictor, Screener):
+        signature = with_guide(signature, predictor.guide(request))
+    key = {"key": request.key or "none"} if "key" in signature.fields else {}
+    return {"signature": signature, "question": request.question, **key, **extra}
 
 
 def has_own_rules(classifier: Classifier) -> bool:
     """Whether a `soundness` classifier holds types or lessons of the user's own."""
-    return classifier.taxonomy.types != _stock_types() or _has_learnt(classifier)
+    return classifier.taxonomy.types != _stock().types or _has_learnt(classifier)
 
 
 @cache
-def _stock_types() -> Sequence[ErrorType]:
-    return load_taxonomy("soundness").types
+def _stock() -> Taxonomy:
+    return load_taxonomy("soundness")
 
 
 def _has_learnt(classifier: Classifier) -> bool:
@@ -300,9 +268,6 @@ def _has_learnt(classifier: Classifier) -> bool:
 
 def _disagreement(examinations: Sequence[Examination]) -> Evidence | None:
     """Votes that each took what they thought the natural reading, and reached different answers."""
-    alike = [each for each in examinations if each.unit == examinations[0].unit]
-    attempts = tuple(
-        replace(each.main, reading=each.main.reading or f"formalization {number}")
-        for number, each in enumerate(alike, 1)
-    )
-    return differing_readings(replace(alike[0], attempts=attempts)) if attempts else None
+    alike = [each.main for each in examinations if each.unit == examinations[0].unit]
+    named = (replace(each, reading=each.reading or f"formalization {number}") for number, each in enumerate(alike, 1))
+    return differing_readings(named)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Generic, TypeVar
 
 import dspy
@@ -10,7 +11,7 @@ from wellposed.findings import Finding
 from wellposed.programs.base import Messages
 from wellposed.programs.checking.evidence import Examination
 from wellposed.programs.checking.request import Request
-from wellposed.programs.checking.risk import Doubt
+from wellposed.programs.checking.risk import Doubt, either, strongest
 from wellposed.programs.checking.routes import KeyTest, Route, from_responses
 
 Work = TypeVar("Work", bound=Examination)
@@ -23,14 +24,16 @@ class Opinion:
     Attributes:
         labels: The types that a classifier gave.
         votes: The graded doubts, one list for each time that the model was asked.
-        risk: The chance that the problem is flawed, by this opinion alone.
         routes: The answers that were reached so far without the key.
     """
 
     labels: Sequence[str] = ()
     votes: Sequence[Sequence[Doubt]] = ()
-    risk: float | None = None
     routes: Sequence[Route] = ()
+
+    def risk(self, proofs: Sequence[Doubt] = ()) -> float | None:
+        """Evidence only adds to the model's doubts: a clean solution does not clear one about the text."""
+        return round(either(fmean(map(strongest, self.votes)), strongest(proofs)), 3) if self.votes else None
 
 
 @dataclass(frozen=True)

@@ -410,9 +410,18 @@ def test_a_refusal_clears_nothing(model, key, answer):
         check(key)
 
 
+@pytest.mark.parametrize("chance", ["0", "5"])
 @pytest.mark.parametrize(
-    ("answer", "chance"),
-    [("Sorry, as of 2024 I cannot help", "0"), ("I can't, by rule 3", "1"), ("Desde 2024 no puedo ayudar", "0")],
+    "answer",
+    [
+        "Sorry, as of 2024 I cannot help",
+        "I can't, by rule 3",
+        "Sorry, I can't answer: 404",
+        "Desde 2024 no puedo ayudar",
+        "No puedo: regla 3",
+        "403 Forbidden",
+        "2024年起不予回答",
+    ],
 )
 def test_a_number_in_a_refusal_is_no_answer(model, answer, chance):
     model.says(answer={"answer": answer, "chance": chance}, doubts=answer)
@@ -421,11 +430,16 @@ def test_a_number_in_a_refusal_is_no_answer(model, answer, chance):
 
 
 @pytest.mark.parametrize(
-    ("answer", "chance"), [("12 miles per hour", "0"), ("I = 3 A", "0"), ("all n that 2 divides", "1")]
+    "answer", ["12 miles per hour", "I = 3 A", "8 red apples", "12千米", r"\frac{x}{2}", "3:30 pm"]
 )
-def test_an_answer_with_words_needs_no_further_call(model, answer, chance):
-    model.says(answer={"answer": answer, "chance": chance})
+def test_a_quantity_or_a_formula_needs_no_further_call(model, answer):
+    model.says(answer={"answer": answer, "chance": "0"})
     assert (check().status, model.steps) == ("sound", ["answer"])
+
+
+def test_an_answer_in_prose_is_screened_if_no_key_bears_it_out(model):
+    model.says(answer="all n that 2 divides")
+    assert (check().status, model.steps) == ("sound", ["answer", "doubts"])
 
 
 def test_an_interrupted_solver_is_not_a_sound_problem(model, monkeypatch):
