@@ -16,16 +16,7 @@ from wellposed.programs.base import Program, all_predictors, find_modules
 from wellposed.programs.calls import as_predictor, describe_calls
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.formalizer import Formalizer
-from wellposed.programs.schema import (
-    CUSTOM,
-    FORMAT_VERSION,
-    SAMPLING_OPTIONS,
-    Call,
-    PredictorState,
-    ProgramFile,
-    Recipe,
-)
-from wellposed.programs.texts import fold
+from wellposed.programs.schema import CUSTOM, SAMPLING_OPTIONS, Call, PredictorState, ProgramFile, Recipe
 
 
 def export(program: dspy.Module, path: StrPath, *, like: Iterable[StrPath | None] = ()) -> None:
@@ -41,10 +32,7 @@ def to_json(program: dspy.Module) -> str:
     """The text that `export` writes."""
     calls = describe_calls(program)
     predictors = {name: _for_the_file(predictor, calls[name]) for name, predictor in all_predictors(program).items()}
-    saved = ProgramFile(**dict(_recipe(program)), standalone=_standalone(program), predictors=predictors)
-    outputs = [output for call in calls.values() for output in call.outputs.values()]
-    content = {"format_version": FORMAT_VERSION, **saved.model_dump(mode="json", by_alias=True)}
-    return fold(content, labels=[label for output in outputs for label in output.labels or ()])
+    return ProgramFile(**dict(_recipe(program)), standalone=_standalone(program), predictors=predictors).text()
 
 
 def fingerprint(program: dspy.Module) -> str:
@@ -69,18 +57,15 @@ def _standalone(program: dspy.Module) -> str | None:
 
 
 def _recipe(program: dspy.Module) -> Recipe:
-    provenance = getattr(program, "provenance", {})
-    if not _is_ours(program):
-        parts = {name: _own_recipe(part) for name, part in find_modules(program, Classifier).items()}
-        return Recipe(kind=CUSTOM, parts=parts, provenance=provenance)
-    return _own_recipe(program)
+    if _is_ours(program):
+        return _own_recipe(program)
+    parts = {name: _own_recipe(part) for name, part in find_modules(program, Classifier).items()}
+    return Recipe(kind=CUSTOM, parts=parts, provenance=getattr(program, "provenance", {}))
 
 
 def _own_recipe(program: Program) -> Recipe:
     options = program.options()
-    guide: dict[str, Any] = {}
-    if isinstance(program, Classifier):
-        guide = {"taxonomy": program.taxonomy, "definitions": program.definitions}
+    guide = {name: getattr(program, name) for name in ("taxonomy", "definitions") if isinstance(program, Classifier)}
     return Recipe(
         kind=type(program).__name__,
         options={name: value for name, value in options.items() if not isinstance(value, dspy.Module)},

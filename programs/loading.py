@@ -2,7 +2,7 @@
 
 import logging
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 import dspy
 
@@ -14,15 +14,7 @@ from wellposed.programs.calls import describe_calls, signature_of
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.columns import ColumnClassifier
 from wellposed.programs.migration import from_version_1, pair_up
-from wellposed.programs.schema import (
-    CUSTOM,
-    FORMAT_VERSION,
-    SAMPLING_OPTIONS,
-    Call,
-    PredictorState,
-    ProgramFile,
-    Recipe,
-)
+from wellposed.programs.schema import CUSTOM, FORMAT_VERSION, Call, PredictorState, ProgramFile, Recipe
 from wellposed.programs.texts import unfold
 from wellposed.versioned import read_saved, validated, versioned_content
 
@@ -72,8 +64,7 @@ def shipped_classifier(language: str = "en") -> Classifier:
     if language not in ("en", "zh"):
         raise InputError(f"no classifier is shipped for {language!r}; choose en or zh")
     file = files("wellposed.data") / "compiled" / f"matherror_{language}.json"
-    classifier: Classifier = from_json(file.read_text(encoding="utf-8"), name=file.name)
-    return classifier
+    return cast(Classifier, from_json(file.read_text(encoding="utf-8"), name=file.name))
 
 
 def _bare_predictor(saved: ProgramFile) -> Predictor:
@@ -142,8 +133,6 @@ def _fill(module: dspy.Module, saved: Recipe) -> dspy.Module:
 
 def _restore(predictor: dspy.Predict, state: PredictorState, name: str) -> None:
     _require_same(f"fields of {name}", state.fields, predictor.signature.fields)
-    if refused := state.config.keys() - set(SAMPLING_OPTIONS):
-        raise InputError(f"{name} sets {', '.join(sorted(refused))}, which a program file may not")
     instructions = "\n\n".join(filter(None, [state.instructions, state.closing]))
     texts = [dict(state.fields[field]) for field in predictor.signature.fields]
     predictor.signature = predictor.signature.load_state({"instructions": instructions, "fields": texts})

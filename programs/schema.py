@@ -1,13 +1,14 @@
 """The shape of an exported program. `json_schema` describes it for other tools."""
 
-from typing import Any, Literal
+import json
+from typing import Any, Literal, get_args
 
 from pydantic import Field, JsonValue, TypeAdapter
 
 from wellposed.definitions import Definition
 from wellposed.lm.adapters import AdapterName
 from wellposed.lm.nearest import Nearest
-from wellposed.programs.texts import Text
+from wellposed.programs.texts import Text, fold
 from wellposed.taxonomy import Taxonomy
 from wellposed.values import Value
 
@@ -15,10 +16,10 @@ FORMAT_VERSION = 2
 CUSTOM = "custom"
 """The kind of a user's own module, which is code that a file cannot rebuild."""
 
-SAMPLING_OPTIONS = (
-    *("max_tokens", "temperature", "top_p", "seed"),
-    *("frequency_penalty", "presence_penalty", "stop", "reasoning_effort"),
-)
+Sampling = Literal[
+    "max_tokens", "temperature", "top_p", "seed", "frequency_penalty", "presence_penalty", "stop", "reasoning_effort"
+]
+SAMPLING_OPTIONS = get_args(Sampling)
 """The only call options that a file holds, in a request's order. Others could carry a key, a header or an endpoint."""
 
 
@@ -99,7 +100,7 @@ class PredictorState(Value):
     closing: str = ""
     fields: dict[str, FieldText]
     demos: dict[str, dict[str, JsonValue]]
-    config: dict[str, JsonValue] = Field(default_factory=dict)
+    config: dict[Sampling, JsonValue] = Field(default_factory=dict)
     nearest: Nearest | None = None
     call: Call | None = None
 
@@ -110,20 +111,22 @@ class ProgramFile(Recipe):
     standalone: str | None = None
     predictors: dict[str, PredictorState]
 
+    def text(self) -> str:
+        outputs = [output for state in self.predictors.values() if state.call for output in state.call.outputs.values()]
+        content = {"format_version": FORMAT_VERSION, **self.model_dump(mode="json", by_alias=True)}
+        return fold(content, labels=[label for output in outputs for label in output.labels or ()])
+
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of the file, in which any string may be written in the longer forms of `Text`."""
 
-    def with_texts(node: Any) -> Any:
-        if isinstance(node, list):
-            return list(map(with_texts, node))
-        if not isinstance(node, dict):
+    def as_text(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("type") != "string" or "enum" in node:
             return node
-        if node.get("type") == "string" and "enum" not in node:
-            return {key: value for key, value in node.items() if key != "type"} | {"$ref": "#/$defs/Text"}
-        return {key: with_texts(value) for key, value in node.items()}
+        return {key: value for key, value in node.items() if key != "type"} | {"$ref": "#/$defs/Text"}
 
-    schema, text = with_texts(ProgramFile.model_json_schema()), TypeAdapter(Text).json_schema()
+    schema = json.loads(json.dumps(ProgramFile.model_json_schema()), object_hook=as_text)
+    text = TypeAdapter(Text).json_schema()
     schema["$defs"] |= {**text.pop("$defs"), "Text": text}
     schema["properties"] = {"format_version": {"const": FORMAT_VERSION}, **schema["properties"]}
     schema["required"].insert(0, "format_version")
