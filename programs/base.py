@@ -39,7 +39,8 @@ class Program(dspy.Module):
 
     def opening_prompts(self, question: str) -> list[Messages]:
         """The prompts that are sent for every question, whatever the model replies."""
-        return [p.messages(question=question) for p in all_predictors(self).values() if isinstance(p, Predictor)]
+        predictors = (each for each in all_predictors(self).values() if isinstance(each, Predictor))
+        return [each.messages(**dict.fromkeys(each.signature.input_fields, question)) for each in predictors]
 
     def guides(self) -> dict[dspy.Predict, str]:
         """The predictors whose instructions this program ends with a guide, and that guide for an English problem."""

@@ -14,12 +14,12 @@ from wellposed.files import StrPath
 from wellposed.lm import Predictor
 from wellposed.lm.confidence import with_confidence
 from wellposed.programs.base import Messages, Program, require_text
-from wellposed.signatures.classifier import Strategy, classifier_signature, render_guide, reworded, without_errors
+from wellposed.signatures.classifier import Strategy, classifier_signature, renamed, render_guide, reworded
 from wellposed.signatures.guide import insert_before_guide
 from wellposed.taxonomy import Taxonomy
 
 
-def _renamed(fields: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
+def _rekeyed(fields: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
     return {new if name == old else name: value for name, value in fields.items()}
 
 
@@ -38,7 +38,7 @@ class Labeller(Predictor):
         self.definitions = definitions
 
     def prompt_signature(self) -> Any:
-        signature = without_errors(self.signature) if self.neutral else self.signature
+        signature = renamed(self.signature, "error_types", "types") if self.neutral else self.signature
         guide = render_guide(self.taxonomy, self.definitions)
         return reworded(signature, insert_before_guide(self.signature.instructions, guide))
 
@@ -52,13 +52,13 @@ class Labeller(Predictor):
         return super()._prepare(inputs)
 
     def _as_sent(self, demos: Any) -> Any:
-        return [_renamed(demo, "error_types", "types") for demo in demos] if self.neutral else demos
+        return [_rekeyed(demo, "error_types", "types") for demo in demos] if self.neutral else demos
 
     def choices(self) -> dict[str, list[str]]:
         return {"types" if self.neutral else "error_types": self.taxonomy.names}
 
     def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
-        outputs = _renamed(outputs, "types", "error_types")
+        outputs = _rekeyed(outputs, "types", "error_types")
         if "error_types" not in outputs:
             return outputs
         try:
@@ -112,8 +112,7 @@ class Classifier(Program):
         super().__init__()
         if strategy not in get_args(Strategy):
             raise InputError(f"unknown strategy {strategy!r}; choose from {', '.join(get_args(Strategy))}")
-        if not isinstance(taxonomy, Taxonomy):
-            taxonomy = load_taxonomy(taxonomy)
+        taxonomy = load_taxonomy(taxonomy)
         self.strategy, self.binary, self.confidence = strategy, binary, confidence
         self.is_one_call = not binary
         signature = classifier_signature(strategy, binary=binary)

@@ -10,7 +10,7 @@ import dspy
 from wellposed.errors import InputError
 from wellposed.lm import Predictor
 from wellposed.lm.confidence import with_confidence
-from wellposed.programs.base import Messages, Program
+from wellposed.programs.base import Program
 from wellposed.signatures.classifier import column_signature
 
 _DSPY_KEYWORDS = ("config", "demos", "lm", "prediction", "reasoning", "self", "signature")
@@ -67,9 +67,6 @@ class ColumnClassifier(Program):
         example = example.with_inputs(*(self.fields[column] for column in self.inputs))
         example._place = place
         return example
-
-    def opening_prompts(self, question: str) -> list[Messages]:
-        return [self.predict.messages(**dict.fromkeys(self.predict.signature.input_fields, question))]
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         return self.predict(**self._own(inputs))

@@ -20,25 +20,25 @@ def _says(text: str) -> bool:
     return bool(words(text)) and not _PLACEHOLDER.fullmatch(text.strip().rstrip("."))
 
 
-def _real_text(text: str, what: str) -> str:
-    if not _says(text):
-        raise ReplyError(f"the {what} is empty or a placeholder: {text.strip()!r}")
-    return text.strip()
+class _Writer(Predictor):
+    """Refuses a reply in which a text for the guide says nothing. The `analysis` is not for the guide."""
 
-
-class _DefinitionAuthor(Predictor):
     def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
-        return outputs | {"definition": _real_text(outputs["definition"], "definition")}
+        texts = {name: text.strip() for name, text in outputs.items() if name != "analysis"}
+        for name, text in texts.items():
+            if not _says(text):
+                raise ReplyError(f"the {name.replace('_', '-')} is empty or a placeholder: {text!r}")
+        return outputs | texts
 
 
-class DefinitionWriter(_DefinitionAuthor):
+class DefinitionWriter(_Writer):
     """Write a type's first definition from its texts and their corrections or, with `contrast`, from all texts."""
 
     def __init__(self, *, contrast: bool = False) -> None:
         super().__init__(prompts.InferConvention if contrast else prompts.WriteDefinition)
 
 
-class DefinitionReflector(_DefinitionAuthor):
+class DefinitionReflector(_Writer):
     """Revise a type's definition after seeing the classifier's mistakes."""
 
     def __init__(self, signature: Any = prompts.ReflectOnDefinition) -> None:
@@ -64,8 +64,7 @@ class ExampleReflector(Predictor):
         cases = {}
         for pick in picks:
             case, note = self.candidates[pick["number"] - 1], pick["note"].strip()
-            keep_note = not words(note) or _PLACEHOLDER.fullmatch(note)
-            cases[case.question] = case if keep_note else case.model_copy(update={"note": note})
+            cases[case.question] = case.model_copy(update={"note": note}) if _says(note) else case
         return tuple(cases.values())
 
 
@@ -86,14 +85,11 @@ class WorkedExampleReflector(ExampleReflector):
         return tuple(cases.values())
 
 
-class ExampleWriter(Predictor):
+class ExampleWriter(_Writer):
     """Invent an example and a counter-example for a type (table 15 of the paper)."""
 
     def __init__(self) -> None:
         super().__init__(prompts.WriteExamples)
-
-    def accept(self, outputs: dict[str, Any]) -> dict[str, Any]:
-        return {name: _real_text(text, name.replace("_", "-")) for name, text in outputs.items()}
 
 
 class GuideWriter(Predictor):

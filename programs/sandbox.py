@@ -11,7 +11,7 @@ from typing import Any
 from wellposed.errors import InputError, import_extra
 from wellposed.text import printable
 
-_MOST_PRINTED_BYTES = 1 << 20
+_MOST_BYTES, _MOST_PRINTED_BYTES = 128 << 20, 1 << 20
 _LONGEST_ERROR = 300
 _GRACE_SECONDS = 5  # then the worker is killed, whatever it is doing
 
@@ -24,15 +24,15 @@ class Execution:
     error: str | None = None
 
 
-def run_python(code: str, seconds: float = 5.0, megabytes: int = 128) -> Execution:
+def run_python(code: str, seconds: float = 5.0) -> Execution:
     """Run `code` in a fresh sandbox. A fault of the program, or a limit that it hits, becomes `error`.
 
     To get a function's result, end with a call: `run_python(f"{program}\\nsolution()")`. Safe to call from threads.
     """
-    if not (0 < seconds < math.inf and megabytes > 0):
-        raise InputError(f"the sandbox's limits must be above zero, not {seconds} s and {megabytes} MB")
+    if not 0 < seconds < math.inf:
+        raise InputError(f"the sandbox's time limit must be above zero, not {seconds} s")
     monty = import_extra("pydantic_monty", "sandbox")
-    limits = {"max_feed_duration_secs": seconds, "max_memory": megabytes << 20}
+    limits = {"max_feed_duration_secs": seconds, "max_memory": _MOST_BYTES}
     printed = monty.CollectString(_MOST_PRINTED_BYTES)  # so that it does not reach the terminal
     with monty.Monty(max_processes=1, request_timeout=seconds + _GRACE_SECONDS) as pool:
         try:

@@ -55,13 +55,10 @@ def classifier_signature(strategy: Strategy, *, binary: bool = False) -> type[ds
 
 
 @cache
-def without_errors(signature: Any) -> Any:
-    """A classifier's signature with `error_types` called `types`, for labels that are not errors."""
-    if "error_types" not in signature.output_fields:
-        return signature
-    place, field = list(signature.output_fields).index("error_types"), signature.output_fields["error_types"]
-    renamed = dspy.OutputField(desc=field.json_schema_extra["desc"])
-    return signature.delete("error_types").insert(place, "types", renamed, list[str])
+def renamed(signature: Any, old: str, new: str) -> Any:
+    """The signature with another name for one field, if it has that field. Some labels are not errors."""
+    fields = {new if name == old else name: (field.annotation, field) for name, field in signature.fields.items()}
+    return dspy.make_signature(fields, signature.instructions)
 
 
 def column_signature(inputs: Sequence[str], output: str, annotation: Any, instructions: str, *, reasoning: bool) -> Any:
@@ -88,12 +85,14 @@ def render_type(kind: ErrorType) -> str:
     return f"{kind.name} ({kind.title})" if kind.title else kind.name
 
 
-def render_case(case: Case) -> str:
-    lines = [f"- {'Applies' if case.applies else 'Does not apply'}: {one_line(case.question)}"]
+def render_case(case: Case, bullet: str = "", note: str = "Why") -> str:
+    """A `bullet` stands in place of the case's verdict, and `note` is what its note is called."""
+    bullet = bullet or ("- Applies:" if case.applies else "- Does not apply:")
+    lines = [f"{bullet} {one_line(case.question)}"]
     if case.correction:
         lines.append(f"  Corrected: {one_line(case.correction)}")
     if case.note:
-        lines.append(f"  Why: {one_line(case.note)}")
+        lines.append(f"  {note}: {one_line(case.note)}")
     return "\n".join(lines)
 
 

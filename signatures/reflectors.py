@@ -8,7 +8,7 @@ import dspy
 from pydantic import BaseModel
 
 from wellposed.definitions import Case
-from wellposed.signatures.classifier import one_line
+from wellposed.signatures.classifier import renamed, render_case
 
 _GUIDE = "the whole labelling guide as it stands"
 _TYPE = "the one type to work on"
@@ -138,9 +138,7 @@ def for_any_subject(signature: Any) -> Any:
     instructions = signature.instructions
     for old, new in _ABOUT_FAULTS.items():
         instructions = instructions.replace(old, new)
-    place = list(signature.input_fields).index("error_type")
-    renamed = signature.delete("error_type").insert(place, "type_name", dspy.InputField(desc=_TYPE), str)
-    return renamed.with_instructions(instructions)
+    return renamed(signature, "error_type", "type_name").with_instructions(instructions)
 
 
 CURRENT = "Current examples"
@@ -159,14 +157,8 @@ WITHOUT_TYPE = "Texts that do not have it"
 
 def render_texts(cases: Iterable[Case], numbers: Sequence[Case] = ()) -> str:
     """Cases as a list. Those in `numbers` are numbered by their place there, so that a reply can name them."""
-    lines, bullets = [], {case: f"{number}." for number, case in enumerate(numbers, 1)}
-    for case in cases:
-        lines.append(f"{bullets.get(case, '-')} {one_line(case.question)}")
-        if case.correction:
-            lines.append(f"  Corrected: {one_line(case.correction)}")
-        if case.note:
-            lines.append(f"  Note: {one_line(case.note)}")
-    return "\n".join(lines)
+    bullets = {case: f"{number}." for number, case in enumerate(numbers, 1)}
+    return "\n".join(render_case(case, bullets.get(case, "-"), "Note") for case in cases)
 
 
 def render_groups(groups: dict[str, Sequence[Case]], numbers: Sequence[Case] = ()) -> str:
