@@ -125,9 +125,7 @@ def _from_problems(args: argparse.Namespace, files: Files, loaded: Program | Non
 def _read_problems(paths: list[str], args: argparse.Namespace) -> Labels:
     starters = [path for path in paths if path in STARTERS and not Path(path).exists()]
     rows = [row for name in starters for row in load_starter(STARTERS[name]).train]
-    if not (files := [path for path in paths if path not in starters]):
-        return Labels(rows, None)
-    labels = read_labels(files, **reading_from(args))
+    labels = read_labels([path for path in paths if path not in starters], **reading_from(args))
     return Labels(rows + labels.problems, labels.taxonomy)
 
 

@@ -32,6 +32,7 @@ from wellposed.text import words
 _CALLS_A_ROW, _FEWEST_ROWS = 3.5, 60  # what all later rounds may cost together, for each scored row
 _RIGHT_VERDICTS_SHOWN = 6
 _MOST_MISTAKES_SHOWN = 10
+_EXAMPLES, _WORKED_EXAMPLES = 1, 3  # that a reflector may add to a label, or to a solver's kind of mistake
 _REVISED_WORDS = 45  # that a reflector may add to a type's own definition
 _USUAL_EXAMPLES, _MOST_EXAMPLE_TOKENS = 100, 16_000  # what a prompt should hold
 _WRITERS_ROWS, _MOST_WRITERS_TOKENS = 400, 32_000
@@ -49,7 +50,7 @@ Form = Callable[[Draft], Guide]
 class AutoSteps(Steps):
     @property
     def can_reflect(self) -> bool:
-        """With only the embedded model, there are labels to paste. A solver has nothing else to try."""
+        """The embedded model is not asked to write, except for a solver, which has no other prompt to try."""
         return self.target.is_solver or self.reflection_lm is not None or not is_embedded(self.target.lm)
 
     def draft(self) -> None:
@@ -65,6 +66,7 @@ class AutoSteps(Steps):
             }
             self.drafts.append(Draft([r for r in rows if r.reaches_predictor and r not in out], held, supplied))
         self.calls_left = int(_CALLS_A_ROW * max(min(len(rows), self.preset.max_scored), _FEWEST_ROWS))
+
         self.pools: dict[tuple[Labelled, ...], Nearest] = {}  # so that each set of rows is indexed once
         self.slips: dict[Labelled, str] = {}  # the rows that the guide's writer takes for slips, with its reasons
         self.forms: dict[Kept, Form] = {"guide": super().guide} if self.target.is_solver else self._forms()
@@ -134,7 +136,9 @@ class AutoSteps(Steps):
         mistaken = (cases[:_MOST_MISTAKES_SHOWN] for cases in (verdicts.missed, verdicts.false_alarms))
         right = (cases[:_RIGHT_VERDICTS_SHOWN] for cases in (verdicts.caught, verdicts.passed))
         own = self.target.definitions[name]
-        most = len(own.examples) + (self.preset.max_examples or (3 if self.target.is_solver else 1))
+        most = len(own.examples) + (
+            self.preset.max_examples or (_WORKED_EXAMPLES if self.target.is_solver else _EXAMPLES)
+        )
         notes = render_cautions(_REVISED_WORDS + len(own.text.split()), most, keep_opening=bool(own.text))
         return Lesson(draft, name, Verdicts(*mistaken, *right), shown, notes, most, opening=own.text)
 

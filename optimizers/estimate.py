@@ -1,15 +1,14 @@
 """What a compile would spend, found by running its loop on the real prompts with no model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from wellposed.lm import Usage, current_lm, is_embedded
-from wellposed.optimizers.history import Round
 from wellposed.optimizers.model_calls import Call, Jobs, ModelCalls, Reply
 from wellposed.optimizers.target import Answer, Answers, Target
 from wellposed.programs.base import Messages, all_predictors
 from wellposed.programs.forecast import minutes_for
-from wellposed.runs import estimate_calls
+from wellposed.runs import Progress, estimate_calls
 
 # Typical lengths of a reply, in tokens.
 _VERDICT, _REASONED_VERDICT, _REFLECTION = 25, 200, 400
@@ -34,7 +33,7 @@ class DryRun(ModelCalls):
     usage: Usage = Usage()
 
     def __init__(self) -> None:
-        self._one_row = Usage()
+        self.progress, self._one_row = Progress(shown=False), Usage()
         self.minutes = 0.0  # of an embedded model, for round 0
 
     def ask(self, calls: Collection[Call], stage: str) -> list[Reply]:
@@ -65,6 +64,3 @@ class DryRun(ModelCalls):
 
     def add_rows(self, count: int) -> None:
         self.usage += self._one_row * count
-
-    def record(self, rounds: Sequence[Round]) -> None:
-        self.rounds = tuple(rounds)

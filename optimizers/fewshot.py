@@ -1,5 +1,6 @@
 """The paper's prompts without reflection: supplied or generated definitions, crossed with examples likewise."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from dspy.teleprompt import Teleprompter
@@ -22,6 +23,7 @@ from wellposed.signatures.reflectors import render_groups
 ExampleSource = Literal["none", "supplied", "generated"]
 
 
+@dataclass(eq=False, kw_only=True)
 class FewShot(Teleprompter):
     """Give a program's labels definitions and examples once, with no rounds.
 
@@ -35,24 +37,21 @@ class FewShot(Teleprompter):
     or goes without examples.
     """
 
-    def __init__(
-        self,
-        *,
-        definitions: Source = "supplied",
-        examples: ExampleSource = "supplied",
-        checkpoint: StrPath | None = None,
-        concurrency: int = 8,
-    ) -> None:
-        super().__init__()
-        for given, allowed in ((definitions, get_args(Source)), (examples, get_args(ExampleSource))):
+    definitions: Source = "supplied"
+    examples: ExampleSource = "supplied"
+    checkpoint: StrPath | None = None
+    concurrency: int = 8
+
+    def __post_init__(self) -> None:
+        for given, allowed in ((self.definitions, get_args(Source)), (self.examples, get_args(ExampleSource))):
             if given not in allowed:
                 raise InputError(f"unknown source {given!r}; choose from {', '.join(allowed)}")
-        self.definitions, self.examples, self.concurrency = definitions, examples, concurrency
-        self.checkpoint = checkpoint
 
     def compile(self, student: Module, *, trainset: Rows, demoset: Rows | None = None) -> Module:
         splits = {"trainset": trainset, "demoset": demoset}
         target = prepare(student, splits, Preset(), classifies=self.examples == "generated")
+        if target.is_solver:
+            raise InputError("FewShot gives labels their definitions and examples: compile a solver with PRO")
         with checkpointed(self.checkpoint, self.concurrency) as calls:
             if not isinstance(target.part, Classifier):
                 calls.find_shown(target)

@@ -71,15 +71,11 @@ class Performance(Value):
     broken: tuple[str, ...] = ()
 
     @property
-    def merit(self) -> float:
-        """The score, discounted by the unjudged share so that a prompt cannot win by failing on the hard rows."""
-        score = (self.scores.macro_f1 or self.solved or 0.0) if self.metric is None else self.metric
-        return score - abs(score) * self.scores.unjudged / (self.scores.judged + self.scores.unjudged)
-
-    @property
     def rank(self) -> tuple[bool, int, float]:
-        """Higher is better."""
-        return self.scores.judged > 0, -len(self.broken), self.merit
+        """Higher is better. The unjudged share is discounted, so that a prompt cannot win by failing on hard rows."""
+        score = (self.scores.macro_f1 or self.solved or 0.0) if self.metric is None else self.metric
+        discount = abs(score) * self.scores.unjudged / (self.scores.judged + self.scores.unjudged)
+        return self.scores.judged > 0, -len(self.broken), score - discount
 
     def rows(self, column: str) -> int:
         return self.scores.per_type[column].support if column in self.scores.per_type else 0

@@ -7,6 +7,7 @@ learnt (target.py), from labelled rows (training.py). Each reply is saved, so th
 import logging
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar, get_args
 
 import dspy
@@ -71,6 +72,7 @@ def rouge1(a: str, b: str) -> float:
     return 1.0 if a == b else 2 * (first & second).total() / max((first + second).total(), 1)
 
 
+@dataclass(eq=False)
 class PRO(Teleprompter):
     """Compile any DSPy program whose output is a label, or a `DeclarativeSolver`, from a few dozen rows or more.
 
@@ -91,33 +93,28 @@ class PRO(Teleprompter):
         progress: Whether to show each round on standard error.
     """
 
-    def __init__(
-        self,
-        max_rounds: int = 10,
-        threshold: float = 0.9,
-        *,
-        preset: str | Preset = "auto",
-        definitions: Source = "generated",
-        metric: Metric | None = None,
-        strict: bool = True,
-        reflection_lm: dspy.LM | None = None,
-        budget: Budget | None = None,
-        checkpoint: StrPath | None = None,
-        concurrency: int = 8,
-        progress: bool = True,
-    ) -> None:
-        super().__init__()
-        if max_rounds < 0 or not 0 <= threshold <= 1:
-            raise InputError(f"max_rounds must be 0 or more and threshold from 0 to 1, not {max_rounds}, {threshold}")
-        if isinstance(preset, str) and preset not in PRESETS:
-            raise InputError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-        if definitions not in get_args(Source):
+    max_rounds: int = 10
+    threshold: float = 0.9
+    _: KW_ONLY
+    preset: str | Preset = "auto"
+    definitions: Source = "generated"
+    metric: Metric | None = None
+    strict: bool = True
+    reflection_lm: dspy.LM | None = None
+    budget: Budget | None = None
+    checkpoint: StrPath | None = None
+    concurrency: int = 8
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.max_rounds < 0 or not 0 <= self.threshold <= 1:
+            given = f"{self.max_rounds}, {self.threshold}"
+            raise InputError(f"max_rounds must be 0 or more and threshold from 0 to 1, not {given}")
+        if isinstance(self.preset, str) and self.preset not in PRESETS:
+            raise InputError(f"unknown preset {self.preset!r}; choose from {', '.join(PRESETS)}")
+        if self.definitions not in get_args(Source):
             raise InputError('definitions must be "generated" or "supplied"; give your own text to the Classifier')
-        self.max_rounds, self.threshold, self.definitions = max_rounds, threshold, definitions
-        self.preset = PRESETS[preset] if isinstance(preset, str) else preset
-        self.metric, self.strict = metric, strict
-        self.reflection_lm, self.budget, self.checkpoint = reflection_lm, budget, checkpoint
-        self.concurrency, self.progress = concurrency, progress
+        self._preset = PRESETS[self.preset] if isinstance(self.preset, str) else self.preset
 
     def compile(
         self,
@@ -143,7 +140,7 @@ class PRO(Teleprompter):
         if metric := metric or self.metric:
             check_metric(metric)
         splits = {"trainset": trainset, "demoset": demoset, "valset": valset, "keep_right": keep_right}
-        taught = prepare(student, splits, self.preset, target=target, strict=self.strict)
+        taught = prepare(student, splits, self._preset, target=target, strict=self.strict)
         if is_embedded(taught.lm):
             self._dry_run(taught, max_rounds=0, then_compile=True)
         fetch_weights(self.reflection_lm or taught.lm)
@@ -171,7 +168,7 @@ class PRO(Teleprompter):
                 rounds=tuple(steps.rounds),
                 stop_reason=reason,
                 usage=calls.usage,
-                folds=self.preset.folds,
+                folds=self._preset.folds,
                 candidates=tuple(candidates),
                 kept=kept,
                 doubts=tuple(steps.doubts),
@@ -195,13 +192,13 @@ class PRO(Teleprompter):
     ) -> CompileEstimate:
         """Validate the rows and estimate what `compile` would spend if each predictor runs once a row, with no call."""
         splits = {"trainset": trainset, "demoset": demoset, "valset": valset, "keep_right": keep_right}
-        taught = prepare(student, splits, self.preset, target=target, strict=self.strict)
+        taught = prepare(student, splits, self._preset, target=target, strict=self.strict)
         dry_run = self._dry_run(taught, self.max_rounds)
         return CompileEstimate(least=dry_run.rounds[0].usage, most=dry_run.usage)
 
     def _steps(self, target: Target, calls: ModelCalls, metric: Metric | None = None) -> Steps:
-        kind = AutoSteps if self.preset.folds else Steps
-        return kind(target, calls, self.preset, self.definitions, self.reflection_lm, metric)
+        kind = AutoSteps if self._preset.folds else Steps
+        return kind(target, calls, self._preset, self.definitions, self.reflection_lm, metric)
 
     def _dry_run(self, target: Target, max_rounds: int, *, then_compile: bool = False) -> DryRun:
         """The whole loop with no model, in which every type makes mistakes and none converges.
@@ -224,7 +221,7 @@ class PRO(Teleprompter):
         kept = history.winner
         provenance = {
             "optimizer": "PRO",
-            "preset": next((name for name, preset in PRESETS.items() if preset == self.preset), "custom"),
+            "preset": next((name for name, preset in PRESETS.items() if preset == self._preset), "custom"),
             "model": history.model,
             "reflection_model": history.reflection_model,
             "rounds": history.rounds[-1].number,
@@ -260,9 +257,11 @@ def prepare(
     if target in solvers or (len(solvers) == 1 and not (target or label_fields(program))):
         return SolverTarget(program, target or next(iter(solvers)), given)
     output = label_field(program, target, known=list(given["trainset"][0].keys()))
-    labeller = Target(program, output, given, neutral=preset.folds > 0, strict=strict and not preset.folds)
-    if not (preset.folds or labeller.data.demos):
+    if preset.folds:
+        return Target(program, output, given)
+    labeller = Target(program, output, given, neutral=False, strict=strict)
+    if not labeller.data.demos:
         labeller.data.pick_demos(labeller.output.names)
-    if classifies and not (labeller.data.reflection or preset.hold_out or preset.folds):
+    if classifies and not (labeller.data.reflection or preset.hold_out):
         raise InputError("every row is a demonstration, so none is left to reflect on: add rows to the trainset")
     return labeller

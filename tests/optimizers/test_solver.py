@@ -11,7 +11,7 @@ from ticket_script import field
 import wellposed
 from wellposed import InputError
 from wellposed.cli import main
-from wellposed.optimizers import PRO
+from wellposed.optimizers import PRO, FewShot
 from wellposed.programs import DeclarativeSolver
 from wellposed.signatures.formalizer import NOTATION
 
@@ -74,6 +74,12 @@ def test_no_optimizer_can_rewrite_the_notation():
 def test_a_problem_with_no_key_is_refused_before_any_call(server, key):
     with pytest.raises(InputError, match=r"row 7.* has no answer"):
         PRO().compile(DeclarativeSolver(), trainset=[*PROBLEMS, dspy.Example(question="Why?", answer=key)])
+    assert not server.requests
+
+
+def test_few_shot_refuses_a_solver(server):
+    with pytest.raises(InputError, match="compile a solver with PRO"):
+        FewShot(examples="generated").compile(DeclarativeSolver(), trainset=PROBLEMS)
     assert not server.requests
 
 
