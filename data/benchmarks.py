@@ -1,27 +1,23 @@
 """The public benchmarks that benchmarks.yaml lists: fetching each, and making problems of its rows."""
 
-from __future__ import annotations
-
 import csv
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
 from wellposed.data.bank import open_bank
-from wellposed.data.problems import make_problem
+from wellposed.data.problems import Example, make_problem
 from wellposed.data.readers.cells import as_text
-from wellposed.data.readers.sources import ReadingOptions, read_source
+from wellposed.data.readers.sources import read_source
+from wellposed.data.taxonomy_files import load_taxonomy
 from wellposed.errors import InputError
 from wellposed.files import StrPath, cache_folder
 from wellposed.taxonomy import split_labels
-
-if TYPE_CHECKING:
-    import dspy
 
 Fields = dict[str, Any]
 Rows = Iterable[Mapping[str, Any]]
@@ -31,13 +27,6 @@ MATH23K_LABELS = Path(__file__).parent / "labels" / "math23k.csv"
 
 _TIMEOUT_SECONDS = 30
 _UMWP_TYPES = {1: "Missing", 2: "Ambiguous", 3: "Unrealistic", 4: "Unrelated", 5: "NoQuestion"}
-_MATHCLEAN_TYPES = {
-    "correct": [],
-    "expression_error": ["Expression"],
-    "lack_of_conditions": ["Missing"],
-    "contradictions": ["Contradiction"],
-    "unrealistic": ["Unrealistic"],
-}
 
 
 @dataclass(frozen=True)
@@ -82,7 +71,12 @@ def _umwp(rows: Rows) -> Iterator[Fields]:
 
 
 def _mathclean(rows: Rows) -> Iterator[Fields]:
-    return ({"question": row["output"], "error_types": list(_MATHCLEAN_TYPES[row["type"]])} for row in rows)
+    types = load_taxonomy("mathclean")  # its aliases are the set's own names
+    for row in rows:
+        yield {
+            "question": row["output"],
+            "error_types": [] if row["type"] == "correct" else types.normalise(row["type"]),
+        }
 
 
 def _math23k(rows: Rows) -> Iterator[Fields]:
@@ -103,7 +97,7 @@ BENCHMARKS = {
 }
 
 
-def load_benchmark(name: str, *, corrections: StrPath | None = None) -> list[dspy.Example]:
+def load_benchmark(name: str, *, corrections: StrPath | None = None) -> list[Example]:
     """A benchmark's problems, in the published order, from `WELLPOSED_DATA` or a cached download.
 
     `corrections` is a file with the columns `id` and `correction`; they are attached to the flawed problems.
@@ -111,7 +105,7 @@ def load_benchmark(name: str, *, corrections: StrPath | None = None) -> list[dsp
     benchmark = BENCHMARKS.get(name.lower())
     if benchmark is None:
         raise InputError(f"unknown benchmark {name!r}; choose from {', '.join(BENCHMARKS)}")
-    contents = read_source(_fetch(benchmark.file), ReadingOptions(encoding="utf-8"))
+    contents = read_source(_fetch(benchmark.file), column=None, encoding="utf-8", sheet=None)
     problems = benchmark.read(cells for _, cells in contents.records())
     rows = [{"id": str(at), **row, "question": row["question"].strip()} for at, row in enumerate(problems)]
     if corrections is not None:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from wellposed.data.bank import open_bank
 from wellposed.data.problems import labelled_rows
-from wellposed.data.readers.cells import unpacked
+from wellposed.data.readers.cells import as_json, unpacked
 from wellposed.data.readers.columns import fold, no_question_column
 from wellposed.data.readers.sources import Source
 from wellposed.errors import InputError
@@ -29,15 +29,21 @@ def read_labelled(
     """
     records = []
     for source in sources:
-        for place, cells in _records(source, [*inputs, label], reading):
-            texts = {name: _text(cells[name]) for name in inputs}
+        bank = open_bank(source, column=inputs[0], **reading)
+        spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
+        found = {name: spellings.get(name) or spellings.get(fold(name), "") for name in [*inputs[1:], label]}
+        if missing := [name for name in found if not found[name]]:
+            raise no_question_column(bank.name, bank.columns, missing[0])
+        for row in labelled_rows(bank, questions_needed=False):
+            cells = {name: as_json(row.cells.get(column)) for name, column in found.items()}
+            texts = {inputs[0]: row.question} | {name: _text(cells[name]) for name in inputs[1:]}
             if not any(texts.values()):
-                raise InputError(f"{place}: every input ({', '.join(inputs)}) is empty")
+                raise InputError(f"{row.place}: every input ({', '.join(inputs)}) is empty")
             names = _names(cells[label], split=multiple)
             if not multiple and len(names) != 1:
                 held = f"holds {len(names)} labels" if names else "is empty"
-                raise InputError(f"{place}: {label!r} {held}; {_SEVERAL}")
-            records.append((place, texts | {label: names if multiple else names[0]}))
+                raise InputError(f"{row.place}: {label!r} {held}; {_SEVERAL}")
+            records.append((row.place, texts | {label: names if multiple else names[0]}))
     if not multiple:
         _refuse_joined(records, label)
     return records
@@ -64,18 +70,6 @@ def _refuse_joined(records: Sequence[Record], label: str) -> None:
     for place, cells in records:
         if len(parts := _names(cells[label], split=True)) > 1 and names.issuperset(parts):
             raise InputError(f"{place}: {label!r} holds {len(parts)} labels; {_SEVERAL}")
-
-
-def _records(source: Source, columns: Sequence[str], reading: dict[str, Any]) -> Iterator[Record]:
-    first, *others = columns
-    bank = open_bank(source, column=first, **reading)
-    spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
-    found = {name: spellings.get(name) or spellings.get(fold(name), "") for name in others}
-    if missing := [name for name in others if not found[name]]:
-        raise no_question_column(bank.name, bank.columns, missing[0])
-    for row in labelled_rows(bank, questions_needed=False):
-        cells = {bank.roles.get("id", ""): row.id} | row.extra
-        yield row.place, {first: row.question} | {name: cells.get(found[name]) for name in others}
 
 
 def _text(value: Any) -> str:

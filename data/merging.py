@@ -1,21 +1,16 @@
 """Several files of labels as one set, in which the later decision on a problem wins."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wellposed.data.bank import open_bank
-from wellposed.data.problems import make_problem, place_of, read_problems
+from wellposed.data.problems import Example, make_problem, place_of, read_problems
 from wellposed.data.review import Review, is_review, load_review
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.taxonomy import Taxonomy
-
-if TYPE_CHECKING:
-    import dspy
 
 logger = logging.getLogger(__name__)
 
@@ -25,12 +20,12 @@ _MOST_NAMED = 3
 class Labels(NamedTuple):
     """`taxonomy` is the one that the saved reviews among the files were made with, if there are any."""
 
-    problems: list[dspy.Example]
+    problems: list[Example]
     taxonomy: Taxonomy | None
 
 
 class _Entry(NamedTuple):
-    problem: dspy.Example
+    problem: Example
     decided_at: datetime | None = None
 
 
@@ -88,7 +83,7 @@ def _latest(entries: list[_Entry]) -> list[_Entry]:
     return list(kept.values())
 
 
-def _content(problem: dspy.Example) -> object:
+def _content(problem: Example) -> object:
     return set(problem.get("error_types") or ()), problem.get("correction"), problem.get("wrong_key")
 
 

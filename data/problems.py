@@ -1,7 +1,5 @@
 """Problems as `dspy.Example`s, for training and evaluation."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -12,12 +10,14 @@ from wellposed.data.readers.sources import Source
 from wellposed.errors import InputError
 
 if TYPE_CHECKING:
-    import dspy
+    from dspy import Example as Example
+else:
+    Example = Any  # DSPy is slow to import, and reading a bank does not need it
 
 logger = logging.getLogger(__name__)
 
 
-def read_problems(source: Source | Bank, **options: Any) -> list[dspy.Example]:
+def read_problems(source: Source | Bank, **options: Any) -> list[Example]:
     """Read all of what `open_bank` opens with these options, as `labelled_rows` gives it."""
     bank = open_bank(source, **options)
     return [make_problem(_fields(row, bank), row.place) for row in labelled_rows(bank)]
@@ -48,7 +48,7 @@ def _fields(row: Row, bank: Bank) -> dict[str, Any]:
     return fields | {name: value for name, value in row.extra.items() if name not in taken}
 
 
-def make_problem(fields: Mapping[str, Any], place: str) -> dspy.Example:
+def make_problem(fields: Mapping[str, Any], place: str) -> Example:
     """An Example whose only input is `question`. A field named like one of its methods is left out."""
     import dspy
 
@@ -58,7 +58,7 @@ def make_problem(fields: Mapping[str, Any], place: str) -> dspy.Example:
     return problem
 
 
-def place_of(problem: dspy.Example) -> str:
+def place_of(problem: Example) -> str:
     """Name a problem in a message: by its file and row if it was read from one, else by its id or first words."""
     if place := getattr(problem, "_place", None):
         return str(place)

@@ -5,6 +5,17 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+
+@cache
+def _symbols() -> dict[str, str]:
+    """The character that each LaTeX command stands for."""
+    from pylatexenc.latex2text import get_default_latex_context_db
+
+    written = {spec.macroname: spec.simplify_repl for spec in get_default_latex_context_db().iter_macro_specs()}
+    known = {name: text for name, text in written.items() if isinstance(text, str) and len(text) == 1}
+    return known | {"ne": "≠", "lt": "<", "gt": ">", "degree": "°", "triangle": "△", "sqrt": "√", "\\": "\\\\"}
+
+
 _CHARACTERS = str.maketrans("。’‘“”−–⩽⩾⋅", ".''\"\"--≤≥·", "\u200b\ufeff\xad")  # the last three are invisible
 _CHARACTERS |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _SCRIPTS = re.compile("[⁰¹²³⁴-⁹⁻ⁿ]+|[₀-₉]+")
@@ -23,7 +34,7 @@ _LATEX: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\^\s*(?:\\prime|\{\s*\\prime\s*\})", "'"),
     (rf"(\\frac|\\binom){_ARGUMENT}{_ARGUMENT}", r"\1{\2\3}{\4\5}"),
     (r"(\^|_|\\sqrt|√)\s*(\d+|\\[a-zA-Z]+|[a-zA-Z])", r"\1{\2}"),
-    (r"\\([a-zA-Z]+|.)", lambda command: _symbol(command[1])),
+    (r"\\([a-zA-Z]+|.)", lambda command: _symbols().get(command[1], f" {command[1]} ")),
 ]
 _CAPITALIZED = re.compile(
     r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+|(?:^|(?<=[.?!:]\s))A(?= [a-zA-Z]{2})|\bI(?= [a-z]{2}|'[a-z])"
@@ -64,17 +75,3 @@ def _plain_characters(text: str) -> str:
 
 def _script(raised: re.Match[str]) -> str:
     return ("_{%s}" if "₀" <= raised[0][0] <= "₉" else "^{%s}") % unicodedata.normalize("NFKC", raised[0])
-
-
-def _symbol(command: str) -> str:
-    return _symbols().get(command, f" {command} ")
-
-
-@cache
-def _symbols() -> dict[str, str]:
-    """The character that each LaTeX command stands for."""
-    from pylatexenc.latex2text import get_default_latex_context_db
-
-    written = {spec.macroname: spec.simplify_repl for spec in get_default_latex_context_db().iter_macro_specs()}
-    known = {name: text for name, text in written.items() if isinstance(text, str) and len(text) == 1}
-    return known | {"ne": "≠", "lt": "<", "gt": ">", "degree": "°", "triangle": "△", "sqrt": "√", "\\": "\\\\"}

@@ -1,23 +1,17 @@
 """Seeded splits and samples of labelled problems, and the starter sets that come already split."""
 
-from __future__ import annotations
-
 import random
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wellposed.data.problems import place_of, read_problems
+from wellposed.data.problems import Example, place_of, read_problems
 from wellposed.data.taxonomy_files import load_taxonomy
 from wellposed.errors import InputError
 from wellposed.taxonomy import NONE, Taxonomy
 from wellposed.text import words
-
-if TYPE_CHECKING:
-    import dspy
 
 DEMOS_PER_TYPE = 3
 REFLECTIONS_PER_TYPE = 2
@@ -28,12 +22,12 @@ REFLECTION_SIZE = 30
 class Splits:
     """The paper's demonstration set D, its reflection set D', and the problems kept for testing."""
 
-    demo: list[dspy.Example]
-    reflection: list[dspy.Example]
-    test: list[dspy.Example]
+    demo: list[Example]
+    reflection: list[Example]
+    test: list[Example]
 
     @property
-    def train(self) -> list[dspy.Example]:
+    def train(self) -> list[Example]:
         return self.demo + self.reflection
 
 
@@ -46,7 +40,7 @@ def load_starter(language: str = "en") -> Splits:
     return Splits(*(read_problems(file, taxonomy=taxonomy) for file in files))
 
 
-def split_problems(problems: Iterable[dspy.Example], taxonomy: Taxonomy, *, seed: int = 0) -> Splits:
+def split_problems(problems: Iterable[Example], taxonomy: Taxonomy, *, seed: int = 0) -> Splits:
     """The paper's split: 3 problems per type to demonstrate, 30 to reflect on (2 per type, the rest sound), then test.
 
     Twins (rows with one `group`) and repeated questions never straddle splits. A twin or repeat of a training problem
@@ -62,8 +56,8 @@ def split_problems(problems: Iterable[dspy.Example], taxonomy: Taxonomy, *, seed
         candidates.sort(key=lambda at: (corrected_first and not rows[at].get("correction"), len(labels[at]) > 1))
         drawn: list[int] = []
         for at in candidates:
-            if len(drawn) < size and families[at] not in taken:
-                taken.add(families[at])
+            if len(drawn) < size and at not in taken:
+                taken.update(families[at])
                 drawn.append(at)
         return drawn
 
@@ -76,11 +70,11 @@ def split_problems(problems: Iterable[dspy.Example], taxonomy: Taxonomy, *, seed
         demo += drawn
         reflection += more
     reflection += draw(NONE, max(REFLECTION_SIZE - len(reflection), REFLECTIONS_PER_TYPE))
-    test = [at for at in order if families[at] not in taken]
+    test = [at for at in order if at not in taken]
     return Splits(*([rows[index] for index in sorted(part)] for part in (demo, reflection, test)))
 
 
-def _labels(problem: dspy.Example, taxonomy: Taxonomy | None = None) -> list[str]:
+def _labels(problem: Example, taxonomy: Taxonomy | None = None) -> list[str]:
     """A problem's columns in a table of scores: its types, or None if it is sound."""
     labels = problem.get("error_types")
     if labels is None:
@@ -97,30 +91,22 @@ def _shuffled(size: int, seed: int) -> list[int]:
     return sorted(range(size), key=lambda _: generator.random())
 
 
-def _families(rows: Sequence[dspy.Example]) -> list[int]:
-    """A number for each row, shared by rows that a group, a question or a correction links."""
-    parents = list(range(len(rows)))
-
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = parents[parents[index]]
-            index = parents[index]
-        return index
-
-    first: dict[tuple[str, ...], int] = {}
-    for index, row in enumerate(rows):
+def _families(rows: Sequence[Example]) -> dict[int, set[int]]:
+    """For each row, all those that a group, a question or a correction links to it."""
+    families, first = {at: {at} for at in range(len(rows))}, dict[tuple[str, ...], int]()
+    for at, row in enumerate(rows):
         texts = filter(None, (row.question, row.get("correction")))
-        keys = [("text", *words(unicodedata.normalize("NFKC", text))) for text in texts]
-        if row.get("group") not in (None, ""):
-            keys.append(("group", str(row.group)))
-        for key in keys:
-            parents[root(index)] = root(first.setdefault(key, index))
-    return [root(index) for index in range(len(rows))]
+        links = [("text", *words(unicodedata.normalize("NFKC", text))) for text in texts]
+        links += [] if row.get("group") in (None, "") else [("group", str(row.group))]
+        for link in links:
+            smaller, larger = sorted((families[at], families[first.setdefault(link, at)]), key=len)
+            if smaller is not larger:
+                larger |= smaller
+                families |= dict.fromkeys(smaller, larger)
+    return families
 
 
-def sample_problems(
-    problems: Iterable[dspy.Example], size: int, *, seed: int = 0, keep_rare: bool = False
-) -> list[dspy.Example]:
+def sample_problems(problems: Iterable[Example], size: int, *, seed: int = 0, keep_rare: bool = False) -> list[Example]:
     """A seeded sample, in the order given.
 
     With `keep_rare` about half is sound, and the types share the other half evenly; one too rare to fill its share is

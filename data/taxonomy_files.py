@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from wellposed.data.readers.json_files import without_repeats
 from wellposed.data.readers.limits import TOO_DEEP
-from wellposed.data.readers.text_files import text_file
+from wellposed.data.readers.text_files import TextFile
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.taxonomy import Taxonomy
@@ -39,7 +39,7 @@ def load_taxonomy(name_or_path: StrPath | Taxonomy) -> Taxonomy:
     built_in = isinstance(name_or_path, str) and name_or_path.lower() in TAXONOMIES
     path = _FOLDER / f"{str(name_or_path).lower()}.json" if built_in else Path(name_or_path).expanduser()
     try:
-        text = "".join(line for _, line in text_file(path, path.name).lines())
+        text = "".join(line for _, line in TextFile(path, path.name).lines())
     except OSError as error:
         raise InputError(
             f"cannot read the taxonomy {str(name_or_path)!r}: {error.strerror}; "

@@ -33,9 +33,13 @@ def said(cell: Any, side: Side) -> str:
 
 
 def with_said(cell: Any, side: Side, text: str) -> Any:
-    """The cell with new text for that side, which takes one turn if it had several."""
+    """The cell with new text for that side, which takes one turn if it had several. One that is no chat is replaced."""
+    if not is_chat(cell):
+        return text
     turns = _turns(cell) if isinstance(cell, str) else list(cell)
-    first, *rest = _exchange(turns)[side]
+    if not (places := _exchange(turns)[side]):
+        raise InputError("the chat has no turn to hold the new text")
+    first, *rest = places
     name = _text_field(turns[first])
     turns[first] = changed(turns[first], {(name,): _with_text(turns[first].get(name), text)})
     turns = [turn for at, turn in enumerate(turns) if at not in rest]

@@ -5,25 +5,50 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wellposed.data.readers.cells import is_blank
+from wellposed.answers import final_answer
+from wellposed.data.layouts import chats
+from wellposed.data.readers.cells import as_text, is_blank, is_number, printed_list
 from wellposed.data.readers.columns import KNOWN, NAMES, fold, no_question_column
-from wellposed.data.readers.contents import Address, Contents, value_at
+from wellposed.data.readers.contents import Address, Cells, Contents, value_at
 from wellposed.errors import InputError
-
-Cells = Mapping[str, Any]
 
 _SAMPLE_ROWS = 1000
 _DEPTH = 3
+_SHORT_REPLY = re.compile(r"(\S{1,60} ){0,2}\S{1,60}")
 
 
 class Field(NamedTuple):
-    """A column, or a place inside its cells. `name` is the dotted path."""
+    """A column, or a place inside its cells. `name` is the dotted path, and `chat` whether it holds turns."""
 
     name: str
     address: Address
+    chat: bool = False
+
+    @property
+    def last_step(self) -> str:
+        return fold(str(self.address[-1]))
+
+    @property
+    def worked(self) -> bool:
+        """Whether it holds a solution, which gives a key only where it marks one."""
+        return self.chat or self.last_step in NAMES["solution"]
 
     def of(self, cells: Cells) -> Any:
         return value_at(cells, self.address)
+
+    def text(self, cells: Cells) -> str:
+        """Of a chat, this is the reply."""
+        return as_text(chats.said(self.of(cells), "replies") if self.chat else self.of(cells))
+
+    def key(self, cells: Cells) -> str:
+        text = self.text(cells)
+        if not text or is_number(text):
+            return text
+        if answer := final_answer(text):
+            return answer
+        if self.worked and not _SHORT_REPLY.fullmatch(text):
+            return ""
+        return "; ".join(printed_list(text)) or text
 
     def is_in(self, others: Sequence["Field"]) -> bool:
         """Whether it is one of them, or a place inside one."""
@@ -42,7 +67,7 @@ class Fields:
         inner = dict.fromkeys(address for cells in self.rows for address in _addresses(cells, ()))
         self.objects = {address[:-1] for address in inner}
         addresses = [*((name,) for name in self.columns), *(address for address in inner if len(address) > 1)]
-        self._all = [Field(".".join(map(str, address)), address) for address in addresses]
+        self._all = [self._field(".".join(map(str, address)), address) for address in addresses]
         self.known: Mapping[str, Any] = contents.guessed or next(filter(self._match, KNOWN["sets"]), {})
 
     def __iter__(self) -> Iterator[Field]:
@@ -62,7 +87,7 @@ class Fields:
     def nested(self, names: Sequence[str]) -> list[Field]:
         """Those inside a cell whose last step is one of these folded names."""
         inner = [field for field in self if len(field.address) > 1]
-        return [field for name in names for field in inner if fold(str(field.address[-1])) == name]
+        return [field for name in names for field in inner if field.last_step == name]
 
     def values(self, field: Field) -> list[Any]:
         """What the first rows hold, without the blanks."""
@@ -89,10 +114,13 @@ class Fields:
             return found[0]
         first, *steps = re.split(r"[.\[]", name.replace("]", ""))
         for column in self.named([first], objects=True)[:1]:
-            field = Field(name, (*column.address, *(int(s) if re.fullmatch(r"-?\d+", s) else s for s in steps)))
+            field = self._field(name, (*column.address, *(int(s) if re.fullmatch(r"-?\d+", s) else s for s in steps)))
             if self.values(field):
                 return field
         raise no_question_column(self.source, [field.name for field in self], name)
+
+    def _field(self, name: str, address: Address) -> Field:
+        return Field(name, address, any(map(chats.is_chat, self.values(Field(name, address))[:20])))
 
     def _match(self, known: Mapping[str, Any]) -> bool:
         """Whether these are a well-known set's columns, and no other column is plainly the question."""

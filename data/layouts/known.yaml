@@ -31,7 +31,7 @@ names:
   vague_key: [gold, gt, target, targets, ideal, correct, result, final_result, exe_ans, expected, key]
   solution:
     [solution, solutions, generated_solution, worked_solution, output, response, completion, chosen, rationale,
-     explanation, 解答, 解析]
+     explanation, 解答, 解析, message_2]
   # Beside options, these hold the key if they name one.
   choice: [label, labels]
   # Models' replies, which test the key and are never taken for it.
@@ -78,7 +78,6 @@ sets:
   - name: CAMEL
     has: [message_1, message_2]
     question: [message_1]
-    solution: [message_2]
   - name: Dolphin
     has: [text, ans, ans_simple]
     answer: [ans_simple]

@@ -10,7 +10,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
 from typing import Any
 
 from wellposed.data.readers.limits import MAX_NESTING, TOO_DEEP
@@ -19,6 +20,7 @@ from wellposed.errors import InputError
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _QUOTED = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'""")
 _PRINTED_LIST = re.compile(rf"\[(?>(\s*({_QUOTED.pattern})\s*,?)+)\s*\]")
+_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')  # a number format's literal text, colours and padding
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,31 @@ def as_text(value: Any) -> str:
         case float():
             return f"{Decimal(f'{plain:.15g}'):f}"  # a spreadsheet's precision: 0.1 + 0.2 shows as 0.3
     return "" if plain is None else str(plain).strip()
+
+
+def formatted(value: float, number_format: str) -> str | None:
+    """A number in a percent, fraction or fixed format, without its currency or grouping. None for other formats."""
+    pattern = _DECORATION.sub("", number_format).partition(";")[0]
+    if fraction := re.search(r"[?#]/(\d+|[?#]+)", pattern):
+        return _fraction(value, fraction[1], mixed=bool(re.search(r"[#0] *[?]", pattern)))
+    digits = re.search(r"(0+)(?:\.(0*)(#*))?", pattern)
+    if digits is None or "E" in pattern.upper():
+        return None
+    percent, fixed, optional = "%" in pattern, len(digits[2] or ""), len(digits[3] or "")
+    number = Decimal(f"{value:.15g}") * (100 if percent else 1)
+    rounded = abs(number).quantize(Decimal(10) ** -(fixed + optional), ROUND_HALF_UP, Context(prec=400))
+    whole, _, decimals = f"{rounded:f}".partition(".")
+    text = f"{whole.zfill(len(digits[1]))}.{decimals.rstrip('0').ljust(fixed, '0')}".rstrip(".")
+    return "-" * (number < 0) + text + "%" * percent
+
+
+def _fraction(value: float, denominator: str, *, mixed: bool) -> str:
+    if denominator.isdigit():
+        size = Fraction(round(abs(value) * int(denominator)), int(denominator))
+    else:
+        size = Fraction(abs(value)).limit_denominator(10 ** len(denominator) - 1)
+    whole, part = divmod(size, 1)
+    return "-" * (value < 0) + (f"{whole} {part}" if mixed and whole and part else str(size))
 
 
 def picture_name(content: bytes) -> str:

@@ -22,9 +22,9 @@ def fold(name: str) -> str:
 KNOWN: dict[str, Any] = yaml.safe_load((Path(__file__).parents[1] / "layouts" / "known.yaml").read_bytes())
 NAMES: dict[str, list[str]] = {kind: list(map(fold, names)) for kind, names in KNOWN["names"].items()}
 
-_VAGUE = frozenset(NAMES["vague"] + NAMES["chat"])
+VAGUE = frozenset(NAMES["vague"] + NAMES["chat"])  # such as `text`, which could as well be a value in a row
 _ROLES = {name: role for role in ("id", "error_types", "correction", "answer", "question") for name in NAMES[role]}
-_ROLES |= dict.fromkeys(_VAGUE, "question")
+_ROLES |= dict.fromkeys(VAGUE, "question")
 
 
 def role_of(name: str, column: str | None) -> str | None:
@@ -33,11 +33,6 @@ def role_of(name: str, column: str | None) -> str | None:
         return "question"
     role = _ROLES.get(fold(name))
     return None if role == "question" and column is not None else role
-
-
-def is_vague(name: str) -> bool:
-    """Whether a name, such as `text`, could as well be a value in a row."""
-    return fold(name) in _VAGUE
 
 
 def unique_names(titles: Sequence[str], column: str | None, place: str) -> list[str]:

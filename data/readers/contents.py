@@ -4,24 +4,25 @@ import pickle
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from wellposed.data.readers.limits import check_width
 from wellposed.errors import InputError
 
 Item = TypeVar("Item")
 
-Record = tuple[str, Mapping[str, Any]]
+Cells = Mapping[str, Any]
+Record = tuple[str, Cells]
 """Where the user would find a row, such as "row 7", and its cells by column."""
 
 Address = tuple[Any, ...]
 """A column's name, and then the keys and positions that lead into its cell."""
 
-Changes = Mapping[Address, Any]
-Items = Callable[[], Iterable[tuple[str, Any]]]
+Changes = dict[Address, Any]
+Placed = Iterable[tuple[str, Item]]
 
 
 @dataclass
@@ -29,42 +30,41 @@ class Plan:
     """The places of the records that a copy leaves out or changes. `refused` says why it could not change one."""
 
     gone: set[str] = field(default_factory=set)
-    changes: dict[str, Changes] = field(default_factory=dict)
+    changes: dict[str, Callable[[], Changes]] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
 
-    def apply(
-        self, items: Iterable[tuple[str, Item]], edit: Callable[[Item, Changes], Item]
-    ) -> Iterator[tuple[str, Item]]:
+    def apply(self, items: Placed[Item], edit: Callable[[Item, Changes], Item]) -> Placed[Item]:
         """The items that are kept, each with its place, after `edit` has made their changes."""
         for place, item in items:
             try:
                 if place not in self.gone:
-                    yield place, edit(item, self.changes[place]) if place in self.changes else item
+                    yield place, edit(item, self.changes[place]()) if place in self.changes else item
             except InputError as error:
                 self.refused[place] = str(error)
 
 
 class Spool:
-    """A private temporary file that lasts as long as this object, for a source that can be read only once."""
+    """Private temporary files that last as long as this object, for what can be read only once."""
 
-    def __init__(self, chunks: Iterable[bytes] = ()) -> None:
+    def store(self, chunks: Iterable[bytes]) -> Path:
         folder = tempfile.mkdtemp(prefix="wellposed-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.path = Path(folder, "spool")
-        with self.path.open("wb") as file:
+        with (path := Path(folder, "spool")).open("wb") as file:
             file.writelines(chunks)
+        return path
 
 
-@dataclass(frozen=True)
+@dataclass
 class Contents:
     """What a reader found in a source.
 
     Attributes:
-        notes: What the reader had to decide, for the user's eyes.
         copy: Writes the source again in its own format, which has one of `suffixes`.
         check: Refuses a source that a copy would damage. It is told whether the copy may leave rows out.
+        notes: What the reader had to decide, for the user's eyes.
         guessed: The columns of each field, where they have no names to tell by.
-        skipped: The places of questions that are no whole problems, and so no records.
+        skipped: For the place of each question that is no whole problem, and so no record, its kind.
+        totals: The places of rows of totals, which are no longer true once a record is left out.
         unread: For the place of each record of which a part could not be read, the cause.
         keeps_empty: Whether an empty record counts as a row, as it does in what was made in Python.
     """
@@ -72,23 +72,24 @@ class Contents:
     name: str
     columns: list[str]
     records: Callable[[], Iterator[Record]]
-    notes: tuple[str, ...] = ()
-    copy: Callable[[Path, Plan], None] | None = None
-    suffixes: tuple[str, ...] = ()
+    copy: Callable[[BinaryIO, Plan], None]
+    suffixes: Sequence[str] = ()
     check: Callable[[bool], None] = lambda drops_rows: None
+    notes: list[str] = field(default_factory=list)
     guessed: Mapping[str, list[str]] = field(default_factory=dict)
-    skipped: Collection[str] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    totals: Collection[str] = ()
     unread: Mapping[str, str] = field(default_factory=dict)
     keeps_empty: bool = False
     path: Path | None = None
-    spools: tuple[Spool, ...] = ()
+    spool: Spool | None = None
 
 
-def keyed_contents(name: str, items: Items, column: str | None, **facts: Any) -> Contents:
+def keyed_contents(name: str, items: Callable[[], Iterable[Any]], column: str | None, **facts: Any) -> Contents:
     """Contents from strings or mappings, each with its place. Any row may bring a new column, so all are looked at."""
 
     def records() -> Iterator[Record]:
-        for place, item in items():
+        for place, item, *_ in items():
             if isinstance(item, str):
                 yield place, {column or "question": item}
             elif item is None:
@@ -133,13 +134,13 @@ def _with_value(holder: Any, address: Address, value: Any) -> Any:
     return copy
 
 
-def replayable(items: Iterable[Item]) -> Callable[[], Iterator[Item]]:
-    """Read `items` now, once, and keep them on disk to be read any number of times."""
-    spool = Spool(map(pickle.dumps, items))
+class Replay(Spool, Generic[Item]):
+    """Reads `items` now, once, and keeps them on disk. Each call gives them again."""
 
-    def replay() -> Iterator[Item]:
-        with spool.path.open("rb") as file:
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._path = self.store(map(pickle.dumps, items))
+
+    def __call__(self) -> Iterator[Item]:
+        with self._path.open("rb") as file:
             while file.peek(1):
                 yield pickle.load(file)  # written above, in a folder that only this user can enter
-
-    return replay

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from wellposed.data.readers.contents import Changes, Contents, Plan, Record, keyed_contents
 from wellposed.data.readers.moodle import WHOLE_KINDS, Answer, Answers, cells_of, plain, reworded
@@ -33,33 +32,36 @@ def is_gift(file: TextFile) -> bool:
 
 
 def read_gift(file: TextFile) -> Contents:
-    def questions() -> Iterator[tuple[str, re.Match[str] | None]]:
-        for number, typed in file.paragraphs():
-            if text := _COMMENTS.sub("", typed).strip():
-                found = _QUESTION.fullmatch(text)
-                if re.search(r"(?<!\\)\{", found["after"] if found else text):
-                    raise InputError(
-                        f"{file.name}, line {number}: expected one pair of braces, around the answers; "
-                        r"put an empty line between two questions, and write any other brace as \{"
-                    )
-                yield f"line {number}", found if found and _answers(found)[0].kind in WHOLE_KINDS else None
+    skipped: dict[str, str] = {}  # complete after the first pass, which finds the columns
 
     def records() -> Iterator[Record]:
-        return ((place, _cells(found)) for place, found in questions() if found)
+        for number, typed in file.paragraphs():
+            found = _QUESTION.fullmatch(text := _COMMENTS.sub("", typed).strip())
+            if re.search(r"(?<!\\)\{", found["after"] if found else text):
+                raise InputError(
+                    f"{file.name}, line {number}: expected one pair of braces, around the answers; "
+                    r"put an empty line between two questions, and write any other brace as \{"
+                )
+            if found and (answers := _answers(found)[0]).kind in WHOLE_KINDS:
+                title, form = _unescaped(found["title"] or "").strip(), found["format"] or "moodle"
+                yield f"line {number}", cells_of(title, _source(found), form, answers, _unescaped(text))
+            elif text:
+                skipped[f"line {number}"] = "matching" if found else "description"
 
-    def copy(target: Path, plan: Plan) -> None:
-        def parts() -> Iterator[tuple[str, str]]:
+    def copy(out: BinaryIO, plan: Plan) -> None:
+        def parts() -> Iterator[tuple[str, None, str]]:
             for number, typed in file.paragraphs():
                 if (place := f"line {number}") in plan.gone:  # a category also holds for the questions after this one
-                    yield "", "".join(f"{line}\n\n" for line in typed.splitlines() if line.startswith("$CATEGORY:"))
-                yield place, typed
+                    yield (
+                        "",
+                        None,
+                        "".join(f"{line}\n\n" for line in typed.splitlines() if line.startswith("$CATEGORY:")),
+                    )
+                yield place, None, typed
 
-        file.copy(target, plan, parts(), _rewrite)
+        file.copy(parts, _rewrite, out, plan)
 
-    skipped = [place for place, found in questions() if not found]
-    note = f"{file.name}: descriptions and matching tasks were skipped: {len(skipped):,}, at {', '.join(skipped[:5])}"
-    notes = (note,) if skipped else ()
-    return keyed_contents(file.name, records, None, notes=notes, skipped=skipped, copy=copy, suffixes=(".gift", ".txt"))
+    return keyed_contents(file.name, records, None, skipped=skipped, copy=copy, suffixes=[".gift", ".txt"])
 
 
 def _unescaped(text: str) -> str:
@@ -73,11 +75,6 @@ def _escaped(text: str) -> str:
 def _source(found: re.Match[str]) -> str:
     """Where the answers stand inside the sentence, Moodle shows a gap."""
     return _unescaped(found["before"] + (_GAP + found["after"] if found["after"].strip() else "")).strip()
-
-
-def _cells(found: re.Match[str]) -> dict[str, Any]:
-    title = _unescaped(found["title"] or "").strip()
-    return cells_of(title, _source(found), found["format"] or "moodle", _answers(found)[0], _unescaped(found[0]))
 
 
 def _answers(found: re.Match[str]) -> tuple[Answers, list[re.Match[str]]]:

@@ -3,21 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, NamedTuple
 
 import ijson
 import simplejson
 
 from wellposed.data.readers.cells import as_json
-from wellposed.data.readers.contents import Changes, Contents, Plan, changed, keyed_contents
+from wellposed.data.readers.columns import KNOWN, role_of
+from wellposed.data.readers.contents import Changes, Contents, Placed, Plan, changed, keyed_contents
 from wellposed.data.readers.limits import MAX_LINE_CHARS, MAX_NESTING, TOO_DEEP, TOO_LONG
 from wellposed.data.readers.text_files import TextFile
-from wellposed.data.readers.wrappers import Wrapper, is_turns, unwrap
 from wellposed.errors import InputError
 
 _PIECE_CHARS = 1 << 20
@@ -25,10 +24,15 @@ _PIECE_CHARS = 1 << 20
 _DISGUISED = {f"\0{word}": float(word) for word in ("NaN", "Infinity", "-Infinity")}
 _STRING_OR_WORD = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?|(NaN|-?Infinity)')
 _TO_LAST_COMMA = re.compile(r'(?>(?:(?>(?:[^",]++|"(?>(?:[^"\\]++|\\.)*)")*),)*)')
-_SPACE = re.compile(r"[\s\ufeff]*")
 
 Event = tuple[int, str, Any]
-Holder = Wrapper | Literal["array"] | None
+
+
+class Wrapper(NamedTuple):
+    """The problems by place, and a function that builds the same object `around` some of them."""
+
+    items: dict[str, Any]
+    around: Callable[[dict[str, Any]], Any]
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -41,23 +45,21 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 _DECODER = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=without_repeats)  # an answer of 2.50 stays so
 to_json = partial(simplejson.dumps, use_decimal=True, ensure_ascii=False, allow_nan=True)  # and is written so
+_STREAM = simplejson.JSONEncoder(indent=2, iterable_as_array=True, **to_json.keywords).iterencode
 
 
 def read_json(file: TextFile, suffix: str, column: str | None) -> Contents:
-    if not _is_json_lines(file, suffix, column):
-        copy = partial(_copy_document, file, column)
-        return keyed_contents(file.name, lambda: _document(file, column)[0], column, copy=copy, suffixes=(".json",))
-
-    def items() -> Iterator[tuple[str, Any]]:
-        return ((place, item) for place, _, item in _lines(file))
-
     def rewrite(text: str, changes: Changes) -> str:
-        return to_json(changed(_DECODER.decode(text.lstrip("\ufeff")), changes))
+        return to_json(changed(_DECODER.decode(text.strip()), changes))
 
-    def copy_lines(target: Path, plan: Plan) -> None:
-        file.copy(target, plan, ((place, text) for place, text, _ in _lines(file)), rewrite)
+    def copy(out: BinaryIO, plan: Plan) -> None:
+        items, write = _document(file, column)
+        out.writelines(text.encode(errors="backslashreplace") for text in write(plan.apply(items, changed)))
 
-    return keyed_contents(file.name, items, column, copy=copy_lines, suffixes=(".jsonl", ".ndjson"))
+    if not _is_json_lines(file, suffix, column):
+        return keyed_contents(file.name, lambda: _document(file, column)[0], column, copy=copy, suffixes=[".json"])
+    copy_lines = partial(file.copy, lines := partial(_lines, file), rewrite)
+    return keyed_contents(file.name, lines, column, copy=copy_lines, suffixes=[".jsonl", ".ndjson"])
 
 
 def _is_json_lines(file: TextFile, suffix: str, column: str | None) -> bool:
@@ -67,26 +69,21 @@ def _is_json_lines(file: TextFile, suffix: str, column: str | None) -> bool:
         first = _DECODER.decode(top[0])
     except (ValueError, RecursionError):
         return False
-    return len(top) > 1 or is_turns(first) or (isinstance(first, dict) and unwrap(first, column, file.name) is None)
+    return len(top) > 1 or _is_turns(first) or (isinstance(first, dict) and unwrap(first, column, file.name) is None)
 
 
-def _lines(file: TextFile) -> Iterator[tuple[str, str, Any]]:
-    """Each value's place, text and value. Where files were joined end to end, a line may hold two."""
-    for number, line in file.lines():
-        start, count = 0, 0
-        while (at := _SPACE.match(line, start).end()) < len(line):  # type: ignore[union-attr]
-            try:
-                value, end = _DECODER.raw_decode(line, at)
-                if line.count("[") + line.count("{") > MAX_NESTING:
-                    as_json(value)  # which measures the depth
-            except (RecursionError, InputError):
-                raise InputError(f"{file.name}, line {number}: {TOO_DEEP}") from None
-            except ValueError as error:
-                raise _invalid(file, number, getattr(error, "msg", str(error))) from None
-            count += 1
-            text = line[start:] if _SPACE.fullmatch(line, end) else line[at:end] + "\n"
-            yield f"line {number}" + f", value {count}" * (count > 1), text, value
-            start = end
+def _lines(file: TextFile) -> Iterator[tuple[str, Any, str]]:
+    """Each line's place, value and text."""
+    for number, line in (pair for pair in file.lines() if pair[1].strip()):
+        try:
+            value = _DECODER.decode(line.strip())
+            if line.count("[") + line.count("{") > MAX_NESTING:
+                as_json(value)  # which measures the depth
+        except (RecursionError, InputError):
+            raise InputError(f"{file.name}, line {number}: {TOO_DEEP}") from None
+        except ValueError as error:
+            raise _invalid(file, number, getattr(error, "msg", str(error))) from None
+        yield f"line {number}", value, line
 
 
 def _events(file: TextFile) -> Iterator[Event]:
@@ -130,8 +127,8 @@ def _values(file: TextFile, events: Iterator[Event], depth: int = 0) -> Iterator
         yield line, value
 
 
-def _document(file: TextFile, column: str | None) -> tuple[Iterable[tuple[str, Any]], Holder]:
-    """The items, and what holds them: an array, one object that wraps them, or nothing, if they are a series."""
+def _document(file: TextFile, column: str | None) -> tuple[Placed[Any], Callable[[Placed[Any]], Iterable[str]]]:
+    """The items, and what writes some of them in the same shape: an array, an object that wraps them, or a series."""
     events = _events(file)
     first = next(events)
 
@@ -141,26 +138,77 @@ def _document(file: TextFile, column: str | None) -> tuple[Iterable[tuple[str, A
             raise _invalid(file, after[0], "text follows the end of the array")
 
     if first[1] == "start_array":
-        return numbered(_values(file, events, 1)), "array"
+        return numbered(_values(file, events, 1)), lambda kept: chain(_STREAM(item for _, item in kept), "\n")
     top = list(islice(values := _values(file, chain([first], events)), 2))
     if len(top) == 1 and isinstance(top[0][1], dict) and (wrapper := unwrap(top[0][1], column, file.name)):
-        return wrapper.items.items(), wrapper
-    return numbered(chain(top, values)), None
-
-
-def _copy_document(file: TextFile, column: str | None, target: Path, plan: Plan) -> None:
-    items, holder = _document(file, column)
-    kept = plan.apply(items, changed)
-    with target.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
-        if holder == "array":
-            texts = (f"\n{to_json(item, indent=2)}".replace("\n", "\n  ") for _, item in kept)
-            out.writelines(chain("[", islice(texts, 1), ("," + text for text in texts), ["\n]\n"]))
-        elif holder:
-            out.write(to_json(holder.around(dict(kept)), indent=2) + "\n")
-        else:
-            out.writelines(to_json(item, indent=None if ".jsonl" in file.name else 2) + "\n" for _, item in kept)
+        return wrapper.items.items(), lambda kept: chain(_STREAM(wrapper.around(dict(kept))), "\n")
+    indent = None if ".jsonl" in file.name else 2
+    return numbered(chain(top, values)), lambda kept: (to_json(item, indent=indent) + "\n" for _, item in kept)
 
 
 def _invalid(file: TextFile, line: int, cause: str) -> InputError:
     cause = re.sub(r"( starting)? at$|\.$", "", cause.strip())
     return InputError(f"{file.name}, line {line}: not valid JSON: {cause[:1].lower()}{cause[1:]}")
+
+
+def unwrap(whole: Mapping[Any, Any], column: str | None, name: str) -> Wrapper | None:
+    """The problems inside a lone object, or None if the object is itself a problem."""
+    asked = [value for key, value in whole.items() if role_of(str(key), column) == "question"]
+    lists = {key: value for key, value in whole.items() if isinstance(value, list) and value}
+    nested = {key: value for key, value in lists.items() if isinstance(value[0], Mapping)}
+    if _is_problem(whole, column) or any(map(_is_turns, nested.values())) or (asked and "." in (column or "")):
+        return None
+    if asked and not nested and (wrapper := _by_column(whole, name)):
+        return wrapper
+    if whole and all(isinstance(value, Mapping) for value in whole.values()):
+        return _by_id(whole)
+    if not nested and any(_is_problem(value, column) for value in whole.values()):
+        return None
+    if len(found := nested or lists) == 1:
+        ((key, items),) = found.items()
+        return Wrapper(_numbered(items), lambda kept: {**whole, key: list(kept.values())})
+    if found:
+        raise InputError(f"{name}: the problems could be under {', '.join(map(repr, found))}; give one of these lists")
+    return None
+
+
+def _is_turns(value: Any) -> bool:
+    """Whether a list holds the turns of one chat, and not several problems."""
+    first = value[0] if isinstance(value, list) and value and isinstance(value[0], Mapping) else {}
+    return len(first) <= 3 and all(any(key in first for key in KNOWN["chat"][part]) for part in ("speaker", "text"))
+
+
+def _is_problem(value: Any, column: str | None) -> bool:
+    fields = value.items() if isinstance(value, Mapping) else ()
+    return any(isinstance(text, str) and role_of(str(key), column) == "question" for key, text in fields)
+
+
+def _numbered(items: list[Any]) -> dict[str, Any]:
+    return {f"item {count}": item for count, item in enumerate(items, 1)}
+
+
+def _by_id(whole: Mapping[Any, Any]) -> Wrapper:
+    keys = {f"item {key!r}": key for key in whole}
+
+    def around(kept: dict[str, Any]) -> Any:
+        without_ids = {keys[place]: {name: item[name] for name in item if name != "id"} for place, item in kept.items()}
+        return {key: whole[key] | item for key, item in without_ids.items()}
+
+    return Wrapper({place: {"id": key, **whole[key]} for place, key in keys.items()}, around)
+
+
+def _by_column(whole: Mapping[Any, Any], name: str) -> Wrapper | None:
+    """As pandas and Hugging Face write a table."""
+    columns = list(whole.values())
+    if all(isinstance(cells, list) for cells in columns):
+        if len(set(map(len, columns))) > 1:
+            raise InputError(f"{name}: the lists {', '.join(map(repr, whole))} differ in length")
+        rows = [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
+        return Wrapper(_numbered(rows), lambda kept: {title: [row[title] for row in kept.values()] for title in whole})
+    if all(isinstance(cells, Mapping) for cells in columns):
+        keys = _numbered(list(dict.fromkeys(key for cells in columns for key in cells)))
+        return Wrapper(
+            {place: {title: cells.get(key) for title, cells in whole.items()} for place, key in keys.items()},
+            lambda kept: {t: {keys[at]: row[t] for at, row in kept.items() if keys[at] in whole[t]} for t in whole},
+        )
+    return None

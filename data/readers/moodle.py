@@ -40,10 +40,6 @@ class Answers(NamedTuple):
     feedback: str = ""
 
     @property
-    def options(self) -> list[str] | None:
-        return [answer.text for answer in self.given] if self.kind == "multichoice" else None
-
-    @property
     def right(self) -> list[int]:
         least = max((answer.credit for answer in self.given), default=0) if self.single else 0
         return [at for at, answer in enumerate(self.given) if answer.credit > 0 and answer.credit >= least]
@@ -107,7 +103,8 @@ def plain(source: str, form: str) -> str:
 
 def cells_of(name: str, source: str, form: str, answers: Answers, whole: str, files: str = "") -> dict[str, Any]:
     """A question's record. `media` stands for the pictures in its `whole` source, options too, and for its `files`."""
-    cells = {"id": name, "question": plain(source, form), "options": answers.options, "answer": answers.key}
+    options = [answer.text for answer in answers.given] if answers.kind == "multichoice" else None
+    cells = {"id": name, "question": plain(source, form), "options": options, "answer": answers.key}
     pictures = "".join(_PICTURE.findall(whole)) + files
     return cells | ({"media": picture_name(pictures.encode())} if pictures else {})
 

@@ -1,15 +1,13 @@
 """Reading lists, iterators, DataFrames and Hugging Face datasets."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from wellposed.data.readers.cells import as_json, class_names, with_class_names
 from wellposed.data.readers.columns import unique_names
-from wellposed.data.readers.contents import Contents, Items, Plan, changed, keyed_contents, replayable
-from wellposed.data.readers.json_files import to_json
-from wellposed.data.readers.wrappers import unwrap
+from wellposed.data.readers.contents import Contents, Placed, Plan, Replay, changed, keyed_contents
+from wellposed.data.readers.json_files import to_json, unwrap
 from wellposed.errors import InputError
 
 
@@ -17,20 +15,19 @@ def read_object(source: Any, column: str | None) -> Contents:
     """An object has no file format of its own, so a copy of it is JSON Lines."""
     name, items = _items(source, column)
 
-    def copy(target: Path, plan: Plan) -> None:
-        with target.open("w", encoding="utf-8", newline="") as file:
-            kept = plan.apply(((place, as_json(cells)) for place, cells in contents.records()), changed)
-            file.writelines(to_json(cells) + "\n" for _, cells in kept)
+    def copy(out: BinaryIO, plan: Plan) -> None:
+        kept = plan.apply(((place, as_json(cells)) for place, cells in contents.records()), changed)
+        out.writelines(f"{to_json(cells)}\n".encode() for _, cells in kept)
 
     def check(drops_rows: bool) -> None:
         for title in (title for _, cells in contents.records() for title, cell in cells.items() if _is_binary(cell)):
             raise InputError(f"{name}: JSON Lines cannot keep the pictures or bytes in {title!r}; pass a Parquet file")
 
-    contents = keyed_contents(name, items, column, keeps_empty=True, copy=copy, check=check, suffixes=(".jsonl",))
+    contents = keyed_contents(name, items, column, keeps_empty=True, copy=copy, check=check, suffixes=[".jsonl"])
     return contents
 
 
-def _items(source: Any, column: str | None) -> tuple[str, Items]:
+def _items(source: Any, column: str | None) -> tuple[str, Callable[[], Placed[Any]]]:
     """A name for messages, and the problems."""
     if hasattr(source, "itertuples"):  # pandas
         if any(source.index.names):  # a named index is one of the user's columns
@@ -51,8 +48,8 @@ def _items(source: Any, column: str | None) -> tuple[str, Items]:
         raise InputError(f"cannot read problems from {type(source).__name__}; pass a path, a list or a DataFrame")
     if hasattr(source, "features"):
         classes = class_names(source.features.to_dict() if source.features else {})
-        return "dataset", replayable(_numbered(with_class_names(row, classes) for row in source.with_format(None)))
-    return "problems", partial(_numbered, source) if isinstance(source, Sequence) else replayable(_numbered(source))
+        return "dataset", Replay(_numbered(with_class_names(row, classes) for row in source.with_format(None)))
+    return "problems", partial(_numbered, source) if isinstance(source, Sequence) else Replay(_numbered(source))
 
 
 def _is_binary(cell: Any) -> bool:
@@ -61,5 +58,5 @@ def _is_binary(cell: Any) -> bool:
     return isinstance(cell, bytes) or hasattr(cell, "getpalette")
 
 
-def _numbered(items: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+def _numbered(items: Iterable[Any]) -> Placed[Any]:
     return ((f"index {index}", item) for index, item in enumerate(items))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from wellposed.data.readers.cells import class_names, with_class_names
 from wellposed.data.readers.columns import unique_names
@@ -32,7 +32,7 @@ class ParquetTable:
             self._classes = class_names(json.loads(self._schema.metadata[b"huggingface"])["info"]["features"])
 
     def contents(self) -> Contents:
-        return Contents(self._name, self.names, self.records, copy=self.copy, check=self.check, suffixes=(".parquet",))
+        return Contents(self._name, self.names, self.records, self.copy, [".parquet"], self.check)
 
     def records(self) -> Iterator[Record]:
         size, total = sum(path.stat().st_size for path in self._paths), 0
@@ -43,8 +43,8 @@ class ParquetTable:
             for place, *cells in zip(places, *map(_values, batch.columns), strict=True):
                 yield place, with_class_names(dict(zip(self.names, cells, strict=True)), self._classes)
 
-    def copy(self, target: Path, plan: Plan) -> None:
-        with self._writer(target) as writer:
+    def copy(self, out: BinaryIO, plan: Plan) -> None:
+        with self._writer(out) as writer:
             for places, batch in self._batches(_WRITE_ROWS):
                 rows = ((place, batch.slice(at, 1)) for at, place in enumerate(places))  # not every type has a filter
                 if kept := [row for _, row in plan.apply(rows, self._edited)]:

@@ -1,10 +1,10 @@
 """Reading plain text: a problem on each line, or in each paragraph."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, islice
-from pathlib import Path
 
-from wellposed.data.readers.contents import Changes, Contents, Plan, Record
+from wellposed.data.readers.contents import Changes, Contents, keyed_contents
 from wellposed.data.readers.text_files import TextFile
 from wellposed.errors import InputError
 
@@ -16,22 +16,18 @@ _MAX_PARAGRAPH_LINES = 30
 def read_plain_text(file: TextFile) -> Contents:
     by_paragraph = _has_paragraphs(file)
 
-    def parts() -> Iterator[tuple[str, str]]:
-        numbered = file.paragraphs() if by_paragraph else file.lines()
-        return ((f"line {number}", text) for number, text in numbered if text.strip())
-
-    def records() -> Iterator[Record]:
-        for place, text in parts():
-            yield place, {"question": "\n".join(map(str.strip, text.strip().splitlines()))}
+    def parts() -> Iterator[tuple[str, str, str]]:
+        for number, text in file.paragraphs() if by_paragraph else file.lines():
+            if text.strip():
+                yield f"line {number}", "\n".join(map(str.strip, text.strip().splitlines())), text
 
     def rewrite(_: str, changes: Changes) -> str:
         return ("\n" if by_paragraph else " ").join(filter(str.strip, changes["question",].splitlines()))
 
-    def copy(target: Path, plan: Plan) -> None:
-        file.copy(target, plan, parts(), rewrite)
-
-    notes = (f"{file.name}: each paragraph was read as one problem",) if by_paragraph else ()
-    return Contents(file.name, ["question"], records, notes, copy, (".txt",))
+    notes = ["each paragraph was read as one problem"] if by_paragraph else []
+    return keyed_contents(
+        file.name, parts, None, copy=partial(file.copy, parts, rewrite), suffixes=[".txt"], notes=notes
+    )
 
 
 def _has_paragraphs(file: TextFile) -> bool:

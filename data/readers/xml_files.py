@@ -1,15 +1,14 @@
 """Reading and copying XML: Moodle's quizzes, and banks with an element for each problem, such as ASDiv."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, TreeBuilder
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from wellposed.data.readers.cells import is_number
-from wellposed.data.readers.columns import listed, no_question_column, role_of
+from wellposed.data.readers.columns import no_question_column, role_of
 from wellposed.data.readers.contents import Changes, Contents, Plan, keyed_contents
 from wellposed.data.readers.limits import MAX_LINE_CHARS, MAX_NESTING, TOO_DEEP, TOO_LONG, check_xml_size
 from wellposed.data.readers.moodle import WHOLE_KINDS, Answer, Answers, cells_of, plain, reworded
@@ -48,23 +47,18 @@ def read_xml(file: TextFile, column: str | None) -> Contents:
         asked = (item for item in tree.iter("question") if item.get("type") != "category")
         return {f"item {count}": item for count, item in enumerate(asked if moodle else _problems(tree, column), 1)}
 
-    def copy(target: Path, plan: Plan) -> None:
+    def copy(out: BinaryIO, plan: Plan) -> None:
         every = placed(tree := _parse(file))
         gone = set(every.values()) - {item for _, item in plan.apply(every.items(), _edit_moodle if moodle else _edit)}
         for parent in list(tree.iter()):
             parent[:] = [child for child in parent if child not in gone]
-        ElementTree(tree).write(target, encoding="UTF-8", xml_declaration=True)
+        ElementTree(tree).write(out, encoding="UTF-8", xml_declaration=True)
 
     if not (found := placed(root)):
         raise no_question_column(file.name, list(dict.fromkeys(map(_name, root.iter()))), column)
     skipped = {at: kind for at, item in found.items() if moodle and (kind := item.get("type", "")) not in WHOLE_KINDS}
     items = {at: _moodle_cells(item) if moodle else _cells(item) for at, item in found.items() if at not in skipped}
-    kinds = listed(list(dict.fromkeys(skipped.values())))
-    note = f"{file.name}: questions that are no whole problems were skipped: {len(skipped):,}, of type {kinds}"
-    if not items:
-        raise InputError(note)
-    notes = (note,) if skipped else ()
-    return keyed_contents(file.name, items.items, column, notes=notes, skipped=skipped, copy=copy, suffixes=(".xml",))
+    return keyed_contents(file.name, items.items, column, skipped=skipped, copy=copy, suffixes=[".xml"])
 
 
 def _parse(file: TextFile) -> Element:

@@ -193,6 +193,11 @@ def test_a_key_that_would_contradict_its_row_is_refused(tmp_path, cells):
         edited(tmp_path, {"question": "What does he pay?"} | cells, key="12")
 
 
+def test_a_chat_with_no_turn_for_the_question_is_left():
+    chats = [[{"role": role, "content": "What is 2 + 2?"}] for role in ("user", "assistant")]
+    assert "no turn to hold" in open_bank(chats).unfit_edits({1: Edit("Why?")})[1]
+
+
 def test_a_table_is_not_flattened_into_the_question(tmp_path):
     with pytest.raises(InputError, match="changes 'table'"):
         edited(tmp_path, {"table": [["pens", 7]], "question": "How many?"}, "pens | 8\nHow many?")

@@ -82,7 +82,7 @@ def test_a_raised_digit_is_a_power(workbook):
 def test_the_sheet_with_problems_is_found_or_asked_for(workbook):
     notes, first, second = [["Read me"]], [["question"], ["Why?"]], [["题目"], ["为何？"]]
     bank = open_bank(workbook(Notes=notes, First=first))
-    assert [row.question for row in bank] == ["Why?"] and "only the sheet 'First'" in bank.notes[0]
+    assert [row.question for row in bank] == ["Why?"] and "sheet 'First': only this" in bank.notes[0]
     path = workbook(First=first, Second=second)
     with pytest.raises(InputError, match="'First', 'Second' all have problems; choose one with --sheet"):
         open_bank(path)

@@ -70,7 +70,7 @@ def test_xml_keys_and_the_kinds_that_are_skipped():
     rows = {row.id: row for row in bank}
     keys = {"tol": "1000 (tolerance 50)", "unit": "6 km", "multi": "2; 3", "img": "12"}
     assert {name: row.answer for name, row in rows.items()} == keys
-    assert "skipped: 3, of type 'calculated', 'cloze', 'gapselect'" in bank.notes[0]
+    assert "skipped: 3, at item " in bank.notes[0] and "of type 'calculated', 'cloze', 'gapselect'" in bank.notes[0]
     assert "[image: 3 m by 4 m]" in rows["img"].question and rows["img"].extra["media"]
 
 

@@ -117,6 +117,13 @@ def test_a_short_line_of_unmarked_utf16_is_read_right_or_refused(read):
     assert refused <= 3
 
 
+@pytest.mark.parametrize("text", [FIRST, TRADITIONAL[0], "Сколько яблок у Маши?", "What is 3 × 4?"])
+@pytest.mark.parametrize("damage", [b"\x92", b"\xe9", b"\xff"])
+def test_one_damaged_byte_does_not_garble_a_utf8_file(read, text, damage):
+    with pytest.raises(InputError, match="line 3: some bytes are not utf-8 text"):
+        read(f"question\n{text}\n".encode() + b"What" + damage + b"s 2 + 2?\nWhy?\n")
+
+
 def test_a_nul_is_refused_by_its_name(read):
     with pytest.raises(InputError, match="line 3: it holds a NUL character"):
         read(b"question,answer\nWhat is 2+2?,4\nWhat\0 is 3+3?,6\n")
@@ -233,6 +240,11 @@ def test_plain_text_by_line_or_by_paragraph(read):
         ("a.txt", "One?\nTwo?\n\nAnn has 3 and\nbuys 2. Sum?\n", "a.txt, line 4: this looks like one problem"),
         ("a.txt", "Ann has 3 pens and\nbuys 2. How many has she?\n", "a.txt, line 1: this looks like one problem"),
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "a.xls: this is an old or password-protected Office file"),
+        ("a.txt", b"%PDF-1.4\n1 0 obj\n", "a.txt: this is application/pdf, not text"),
+        ("a.txt", b"{\\rtf1 What is 2 + 2?}", "a.txt: this is rich text"),
+        ("a.xlsx", "<html><p>Sign in</p></html>", "a.xlsx: it holds no table"),
+        ("a.jsonl", '"Why?"\n"How?" "When?"\n', "a.jsonl, line 2: not valid JSON: extra data"),
+        ("a.gift", "Some advice.\n", "a.gift: there are no problems in it; .* of type 'description'"),
         ("a.csv.gz", gzip.compress(b"question\nWhy?\n")[:-9], "a.csv.gz: the compressed file is damaged"),
     ],
 )
