@@ -1,7 +1,7 @@
 """Whole banks: check, solve, fix, filter and run, with resuming, reports, OpenAI's Batch API and Ray."""
 
 from wellposed.audit.applying import Applied, apply_review
-from wellposed.audit.batch.backend import Batch
+from wellposed.audit.batch import Batch
 from wellposed.audit.cluster import Ray
 from wellposed.audit.commands import Audit, Estimate, check, fix, solve
 from wellposed.audit.filtering import Filter, Filtered, filter

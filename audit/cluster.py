@@ -12,10 +12,11 @@ from typing import Any
 
 import dspy
 
-from wellposed.audit.job import Backend, Job
+from wellposed.audit.results import Results
 from wellposed.audit.row import Judgement, Problem
+from wellposed.audit.task import Task, Verdicts
 from wellposed.errors import InputError, WellposedError, import_extra
-from wellposed.lm import Budget, Usage, is_embedded
+from wellposed.lm import Budget, is_embedded
 from wellposed.lm.failures import excerpt
 from wellposed.programs import from_json, to_json
 from wellposed.programs.schema import CUSTOM
@@ -26,7 +27,7 @@ _TASKS_AT_A_TIME = 512  # Ray Data holds its input in memory, so a large bank go
 
 
 @dataclass(frozen=True)
-class Ray(Backend):
+class Ray:
     """Runs on the cluster that this process has joined, or else the one at RAY_ADDRESS or on this machine.
 
     Each worker makes `concurrency` calls at once. `workers` caps their number, which is otherwise one for each CPU.
@@ -34,16 +35,16 @@ class Ray(Backend):
 
     workers: int | None = None
 
-    def run(self, job: Job) -> None:
-        if job.run.meter.budget != Budget():
+    def verdicts(self, task: Task, results: Results, run: Run[Judgement]) -> Verdicts:
+        if run.meter.budget != Budget():
             raise InputError("a budget cannot be held across Ray's workers: see the cost with a dry run instead")
-        if is_embedded(job.task.lm):
+        if is_embedded(task.lm):
             raise InputError("Ray needs a model that every worker can reach, not the embedded one")
-        job.task.require_one_model("Ray")
-        ray, judge = _join_cluster(), _remote_judge(job)
+        task.require_one_model("Ray")
+        ray, judge = _join_cluster(), _remote_judge(task, run.concurrency)
         workers = self.workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
-        size = min(job.run.concurrency * _ROWS_PER_THREAD, math.ceil(job.results.left / workers))
-        pending = job.run.in_turn(job.results.pending(), job.task.key_of)
+        size = min(run.concurrency * _ROWS_PER_THREAD, math.ceil(results.left / workers))
+        pending = run.in_turn(results.pending(), task.key_of)
         shares = iter(lambda: list(islice(pending, size)), [])
         try:
             while stretch := [{"problems": json.dumps(share)} for share in islice(shares, _TASKS_AT_A_TIME)]:
@@ -52,10 +53,14 @@ class Ray(Backend):
                 judged = dataset.map(judge, compute=ray.data.TaskPoolStrategy(size=self.workers))
                 for block in judged.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                     for delivery in block["delivery"].to_pylist():
-                        _hand_in(job, *pickle.loads(delivery))  # made by our own tasks
+                        verdicts, usage, failure = pickle.loads(delivery)  # made by our own tasks
+                        run.meter.add(usage)
+                        yield from verdicts
+                        if failure:
+                            raise failure
         except ray.exceptions.RayError as error:
             last_line = str(error).strip().rpartition("\n")[2]
-            raise WellposedError(f"Ray could not run the work: {excerpt(last_line, job.task.lm)}") from None
+            raise WellposedError(f"Ray could not run the work: {excerpt(last_line, task.lm)}") from None
 
 
 def _join_cluster() -> Any:
@@ -78,11 +83,11 @@ def _join_cluster() -> Any:
     return ray
 
 
-def _remote_judge(job: Job) -> Callable[[dict[str, str]], dict[str, bytes]]:
-    """The function that travels to each worker, with the values that it names. The job itself cannot travel."""
-    kind, command, exported = type(job.task), job.task.command, to_json(job.task.program)
-    own_module = job.task.program if json.loads(exported)["kind"] == CUSTOM else None
-    lm, adapter, concurrency = job.task.lm.copy(), dspy.settings.adapter, job.run.concurrency
+def _remote_judge(task: Task, concurrency: int) -> Callable[[dict[str, str]], dict[str, bytes]]:
+    """The function that travels to each worker, with the values that it names."""
+    kind, command, exported = type(task), task.command, to_json(task.program)
+    own_module = task.program if json.loads(exported)["kind"] == CUSTOM else None
+    lm, adapter = task.lm.copy(), dspy.settings.adapter
 
     def judge(share: dict[str, str]) -> dict[str, bytes]:
         problems = [Problem(*fields) for fields in json.loads(share["problems"])]
@@ -96,12 +101,3 @@ def _remote_judge(job: Job) -> Callable[[dict[str, str]], dict[str, bytes]]:
         return {"delivery": pickle.dumps((verdicts, run.usage, failure))}
 
     return judge
-
-
-def _hand_in(job: Job, verdicts: list[tuple[Problem, Judgement]], usage: Usage, failure: WellposedError | None) -> None:
-    """Take what one Ray task did. With a `failure`, the verdicts are those reached before it."""
-    job.run.meter.add(usage)
-    for problem, verdict in verdicts:
-        job.record(problem, verdict)
-    if failure:
-        raise failure

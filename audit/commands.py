@@ -2,20 +2,21 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import dspy
 from rich.console import Console
 
 from wellposed.audit import writers
-from wellposed.audit.batch.backend import Batch
+from wellposed.audit.batch import Batch, at_half_price
 from wellposed.audit.batch.store import BatchStore
-from wellposed.audit.job import Backend, Job
+from wellposed.audit.cluster import Ray
 from wellposed.audit.journal import claim_outputs, find_journal
 from wellposed.audit.results import Results
 from wellposed.audit.row import Command, Judgement, Problem, Result
-from wellposed.audit.task import CheckTask, SolveTask, Task
+from wellposed.audit.task import CheckTask, SolveTask, Task, Verdicts
 from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.errors import BudgetExceeded, InputError, OutageError
 from wellposed.files import StrPath
@@ -28,21 +29,6 @@ from wellposed.runs.outputs import paths_of
 from wellposed.values import Value
 
 logger = logging.getLogger(__name__)
-
-
-class RunOptions(TypedDict, total=False):
-    """The keywords of `Audit`, which describes them."""
-
-    output: StrPath | Sequence[StrPath] | None
-    concurrency: int
-    budget: Budget | None
-    restart: bool
-    keep_earlier: bool
-    rounded_keys: bool
-    backend: Backend | None
-    on_result: Callable[[Result], None] | None
-    progress: bool | Console
-    report_columns: Sequence[str]
 
 
 class Estimate(Value):
@@ -58,6 +44,7 @@ class Estimate(Value):
     most: Usage
 
 
+@dataclass(eq=False, repr=False)
 class Audit:
     """A command over a bank, ready to `estimate` or to `run`. Making one reads the input and checks the outputs.
 
@@ -73,35 +60,39 @@ class Audit:
         report_columns: Columns of the bank to show in an HTML report, which otherwise holds only what was checked.
     """
 
-    def __init__(
-        self,
-        command: Command,
-        source: Source | Bank,
-        *,
-        program: dspy.Module | None = None,
-        **options: Unpack[RunOptions],
-    ) -> None:
-        if unknown := sorted(options.keys() - RunOptions.__optional_keys__):
-            raise TypeError(f"unknown option {unknown[0]!r}; to choose how a file is read, pass open_bank(...)")
-        if options.get("concurrency", 1) < 1:
-            raise InputError(f"concurrency must be at least 1, not {options['concurrency']}")
-        if options.get("restart") and options.get("keep_earlier"):
+    command: Command
+    source: Source | Bank
+    _: KW_ONLY
+    program: dspy.Module | None = None
+    output: StrPath | Sequence[StrPath] | None = None
+    concurrency: int = 8
+    budget: Budget | None = None
+    restart: bool = False
+    keep_earlier: bool = False
+    rounded_keys: bool = False
+    backend: Batch | Ray | None = None
+    on_result: Callable[[Result], None] | None = None
+    progress: bool | Console = True
+    report_columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.concurrency < 1:
+            raise InputError(f"concurrency must be at least 1, not {self.concurrency}")
+        if self.restart and self.keep_earlier:
             raise InputError("--restart judges every row anew, and --keep-earlier keeps their results: choose one")
-        self._options = options
-        self._backend = options.get("backend") or Backend()
         self._streams = True  # False if a row is not final, or not in its place, until the run ends
-        self._bank = open_bank(source)
+        self._bank = open_bank(self.source)
         self._inputs = [self._bank.path] if self._bank.path else []
-        self._outputs = paths_of(options.get("output"))
+        self._outputs = paths_of(self.output)
         self._claimed = self._outputs  # all that the run writes; its journal is kept beside them
         for path in self._outputs:
             writers.check_output(path, self._inputs)
         self._bank.validate()
-        self._task = self._new_task(command, program)
+        self._task = self._new_task()
         self._columns = self._task.columns_for(self._bank.columns)
         if getattr(checker_in(self._task.program), "ask", None) == "disputed" and not self._bank.responses_columns:
             raise InputError(f"{self._bank.name}: --ask disputed needs a column of responses; name it with --responses")
-        if unknown := sorted({*options.get("report_columns", ())} - {*self._bank.columns}):
+        if unknown := sorted({*self.report_columns} - {*self._bank.columns}):
             raise InputError(f"no column {unknown[0]!r} to show in the report: there are {self._bank.columns}")
         for note in self._bank.notes:
             if not any(repr(column) in note for column in self._columns.values()):  # such a column is not unused
@@ -109,20 +100,19 @@ class Audit:
 
     def estimate(self) -> Estimate:
         """Count what is left to judge and price it, with no call and no change to any file."""
-        results = self._preview(dry=True)
+        results = self._load(dry=True)
         least = estimate_run(results.pending(), results.left, self._task.least_cost)
         most = least + estimate_run(results.pending(), results.left, self._task.further_cost)
-        usage, most = map(self._backend.estimate, (least, most))
+        if isinstance(self.backend, Batch):
+            least, most = at_half_price(least), at_half_price(most)
         refused = len(results) - results.left - results.resumed
-        return Estimate(problems=len(results), resumed=results.resumed, refused=refused, usage=usage, most=most)
+        return Estimate(problems=len(results), resumed=results.resumed, refused=refused, usage=least, most=most)
 
     def run(self) -> Results:
         """Judge what is left, and write the outputs. Rows that a budget or an outage leaves out are unjudged."""
-        if self._model_name().startswith("embedded/"):
-            self._preview(dry=False)
-        run, claim = self._open_run(dry=False)
-        with run:
-            if BatchStore(run.db).open_batches() and not isinstance(self._backend, Batch):
+        results = self._load(dry=False)
+        with self._open_run(dry=False) as run:
+            if BatchStore(run.db).open_batches() and not isinstance(self.backend, Batch):
                 raise InputError(
                     "batches that are paid for are still open: collect them with --batch (backend=Batch()), "
                     "or give them up with --restart"
@@ -130,9 +120,9 @@ class Audit:
             if not run.is_empty() and run.fact("input") != self._bank.fingerprint:
                 logger.warning("The input has changed since the last run: unchanged rows keep their results.")
             run.note("input", self._bank.fingerprint)
-            results = self._load(run)
             if results.resumed:
                 logger.warning(f"Resuming: {results.resumed:,} of {len(results):,} {results.noun}s are judged already.")
+            claim = cache(partial(claim_outputs, self._claimed, self._task, run.db.path))
             self._judge(results, run, claim)
             self._write(results)
             for path in results.left_alone:
@@ -143,24 +133,19 @@ class Audit:
             if not run.is_empty():
                 claim()
             run.finished = not (results.stopped or results.left_alone)
-        if not self._streams and (on_result := self._options.get("on_result")):
-            for result in results:
-                on_result(result)
+        results.pass_on(self.on_result)
         return results
 
     # What `filter` and `run` do in their own ways
 
-    def _new_task(self, command: Command, program: dspy.Module | None) -> Task:
-        if command not in ("check", "solve", "fix"):
-            raise InputError(f"unknown command {command!r}; choose from check, solve, fix")
-        kind = SolveTask if command == "solve" else CheckTask
-        return kind(command, program, rounded_keys=bool(self._options.get("rounded_keys")))
+    def _new_task(self) -> Task:
+        if self.command not in ("check", "solve", "fix"):
+            raise InputError(f"unknown command {self.command!r}; choose from check, solve, fix")
+        kind = SolveTask if self.command == "solve" else CheckTask
+        return kind(self.command, self.program, rounded_keys=self.rounded_keys)
 
-    def _new_results(self, *args: Any, **facts: Any) -> Results:
-        return Results(*args, **facts)
-
-    def _model_name(self) -> str:
-        return model_name(self._task.lm)
+    def _new_results(self) -> Results:
+        return Results(self.command, self._bank.name, model=model_name(self._task.lm), taxonomy=self._task.taxonomy)
 
     def _settled(self, row: Row) -> Judgement | None:
         """The verdict on a row that needs no call."""
@@ -181,42 +166,16 @@ class Audit:
 
     # The steps of a run
 
-    def _preview(self, *, dry: bool) -> Results:
-        """What is saved and what is left, with no file touched. An embedded model is readied for it, or refuses it."""
-        with self._open_run(dry=True)[0] as run:
-            results = self._load(run)
-        cap = (self._options.get("budget") or Budget()).calls
-        if count := min(results.left, results.left if cap is None else cap):
-            questions = (problem.question for problem in results.pending())
-            ready_model(self._task.program, self._task.lm, questions, count, dry=dry)
-        return results
+    def _load(self, *, dry: bool) -> Results:
+        """Copy the bank aside with its saved verdicts, so that the user may edit it while the run goes on.
 
-    def _open_run(self, *, dry: bool) -> tuple[Run[Judgement], Callable[[], None]]:
-        """The run, and a function that claims the outputs for it.
-
-        That is called only once something is paid for, so that a run with a mistyped model name binds nobody.
+        No file is touched yet, because an embedded model may refuse what is left. Otherwise it is readied for that.
         """
-        given, outputs = self._options, self._claimed
-        restart, keep_earlier = given.get("restart", False), given.get("keep_earlier", False)
-        start = partial(Run, Judgement, dry=dry, concurrency=given.get("concurrency", 8), budget=given.get("budget"))
-        if not outputs:
-            return start(), lambda: None
-        path, claim = find_journal(
-            outputs, self._task, self._bank.name, restart=restart, keep_earlier=keep_earlier, dry=dry
-        )
-        if not dry:
-            path.parent.mkdir(exist_ok=True)
-        return start(path, restart=restart), cache(partial(claim_outputs, outputs, claim, path))
+        task, results = self._task, self._new_results()
+        results.inputs, results.max_risk = self._inputs, task.max_risk
+        results.report_columns = [*self._columns.values(), *self.report_columns]
 
-    def _load(self, run: Run[Judgement]) -> Results:
-        """Copy the bank aside, so that the user may edit it while the run goes on."""
-        task = self._task
-        results = self._new_results(task.command, self._bank.name, model=self._model_name(), taxonomy=task.taxonomy)
-        results.inputs = self._inputs
-        results.report_columns = [*self._columns.values(), *self._options.get("report_columns", ())]
-        results.max_risk = task.max_risk
-
-        def rows() -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
+        def rows(run: Run[Judgement]) -> Iterator[tuple[Problem, str, dict[str, Any], Judgement | None]]:
             resuming = not run.is_empty()
             for row in self._bank:
                 problem = self._problem(row)
@@ -225,8 +184,27 @@ class Audit:
                     results.resumed += verdict is not None
                 yield problem, row.id, self._passed_on(row), verdict
 
-        results.load(rows())
+        with self._open_run(dry=True) as run:
+            results.load(rows(run))
+        cap = self.budget and self.budget.calls
+        if count := results.left if cap is None else min(results.left, cap):
+            ready_model(task.program, task.lm, (problem.question for problem in results.pending()), count, dry=dry)
         return results
+
+    def _open_run(self, *, dry: bool) -> Run[Judgement]:
+        journal = None
+        if self._claimed:
+            journal = find_journal(
+                self._claimed,
+                self._task,
+                self._bank.name,
+                restart=self.restart,
+                keep_earlier=self.keep_earlier,
+                dry=dry,
+            )
+            if not dry:
+                journal.parent.mkdir(exist_ok=True)
+        return Run(Judgement, journal, restart=self.restart, dry=dry, concurrency=self.concurrency, budget=self.budget)
 
     def _problem(self, row: Row) -> Problem:
         cells = {self._bank.question_column: row.question, self._bank.roles.get("id"): row.id} | row.extra
@@ -240,33 +218,50 @@ class Audit:
             yield from (f"{n:,} {status}" for status in ("flagged", "unjudged") if (n := results.counts.get(status)))
             yield format_dollars(run.usage.dollars) if run.usage.dollars else f"{run.usage.tokens:,} tokens"
 
-        on_result = self._options.get("on_result") if self._streams else None
-        with Progress(shown=self._options.get("progress", True), details=details) as progress:
-            job = Job(self._task, results, run, progress, claim, on_result)
-            job.pass_on()
+        def report() -> None:
+            progress.step("", len(results) - results.left, len(results))
+            results.pass_on(self.on_result if self._streams else None)
+
+        with Progress(shown=self.progress, details=details) as progress:
+            report()
             try:
-                if results.left:
-                    self._backend.run(job)
+                for problem, verdict in self._verdicts(results, run, progress, claim) if results.left else ():
+                    judged = verdict.status != "unjudged"
+                    run.save(self._task.key_of(problem), verdict if judged else None)
+                    if judged:
+                        claim()
+                    results.record(problem, self._task.decide(problem, verdict))
+                    report()
             except BudgetExceeded as error:
                 results.stopped = f"the budget stopped the run: {error}"
             except OutageError as error:
                 results.stopped = str(error)
-            for problem in results.pending():
-                results.record(problem, Judgement.unjudged(results.stopped))
-            job.pass_on()
+        for problem in results.pending():
+            results.record(problem, Judgement.unjudged(results.stopped))
         results.usage = run.usage
 
+    def _verdicts(
+        self, results: Results, run: Run[Judgement], progress: Progress, claim: Callable[[], None]
+    ) -> Verdicts:
+        if isinstance(self.backend, Batch):
+            from wellposed.audit.batch.rounds import Rounds  # openai is slow to import
 
-def check(source: Source | Bank, *, program: dspy.Module | None = None, **options: Unpack[RunOptions]) -> Results:
+            return Rounds(self.backend, self._task, results, run, progress, claim).verdicts()
+        if self.backend:
+            return self.backend.verdicts(self._task, results, run)
+        return self._task.judge_each(results.pending(), run)
+
+
+def check(source: Source | Bank, *, program: dspy.Module | None = None, **options: Any) -> Results:
     """Find the badly posed problems. `program` is a Checker, or a Classifier to put in one. See `Audit`."""
     return Audit("check", source, program=program, **options).run()
 
 
-def solve(source: Source | Bank, *, program: dspy.Module | None = None, **options: Unpack[RunOptions]) -> Results:
+def solve(source: Source | Bank, *, program: dspy.Module | None = None, **options: Any) -> Results:
     """Solve each problem. One with exactly one answer is sound, and one with none or several is flagged."""
     return Audit("solve", source, program=program, **options).run()
 
 
-def fix(source: Source | Bank, *, program: dspy.Module | None = None, **options: Unpack[RunOptions]) -> Results:
+def fix(source: Source | Bank, *, program: dspy.Module | None = None, **options: Any) -> Results:
     """Check each problem, and propose a rewrite for each flagged one. The input is never changed."""
     return Audit("fix", source, program=program, **options).run()

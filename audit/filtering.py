@@ -4,22 +4,21 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Unpack, get_args
-
-import dspy
+from typing import Any, Literal, get_args
 
 from wellposed.answers import is_placeholder
-from wellposed.audit.commands import Audit, RunOptions
+from wellposed.audit.commands import Audit
 from wellposed.audit.results import Results
-from wellposed.audit.row import Judgement, Problem
+from wellposed.audit.row import Command, Judgement, Problem
 from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.data.overlaps import find_overlaps
 from wellposed.data.repeats import find_look_alikes, find_repeats
 from wellposed.errors import InputError
 from wellposed.files import StrPath
 from wellposed.findings import Finding
+from wellposed.lm import model_name
 from wellposed.programs.choosing import checker_in, with_settings
 from wellposed.runs import check_outputs
 
@@ -63,6 +62,7 @@ class Filtered(Results):
         super().record(problem, verdict)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Filter(Audit):
     """A filter over a bank, ready to `estimate` or to `run`. Making one finds the repeats and overlaps, with no call.
 
@@ -78,37 +78,35 @@ class Filter(Audit):
         output: The reasons, as `check` writes them. See `Audit` for this and the other options.
     """
 
-    def __init__(
-        self,
-        source: Source | Bank,
-        *,
-        keep: StrPath | None = None,
-        drop: StrPath | None = None,
-        against: Tests = (),
-        ask: Ask = "all",
-        near_repeats: bool = False,
-        require_key: bool = False,
-        max_risk: float | None = None,
-        program: dspy.Module | None = None,
-        **options: Unpack[RunOptions],
-    ) -> None:
-        if ask not in get_args(Ask):
-            raise InputError(f"ask must be all, disputed or none, not {ask!r}")
-        if ask == "none" and (require_key or max_risk is not None):
+    command: Command = field(default="check", init=False)
+    keep: StrPath | None = None
+    drop: StrPath | None = None
+    against: Tests = ()
+    ask: Ask = "all"
+    near_repeats: bool = False
+    require_key: bool = False
+    max_risk: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.ask not in get_args(Ask):
+            raise InputError(f"ask must be all, disputed or none, not {self.ask!r}")
+        self._asks = self.ask != "none"
+        if not self._asks and (self.require_key or self.max_risk is not None):
             raise InputError("--require-key and --max-risk need a model's verdict, and --ask none asks for none")
-        program = with_settings(program, max_risk=max_risk, ask=ask if ask == "disputed" else None)
-        self._asks, self._near_repeats, self._require_key = ask != "none", near_repeats, require_key
-        super().__init__("check", source, program=program, **options)
-        self._streams = not near_repeats  # whether a look-alike is dropped is known only once its twin is judged
-        tests = list(map(self._open_test, [against] if isinstance(against, str | os.PathLike | Bank) else against))
-        self._keep, self._drop = (Path(path).expanduser() if path else None for path in (keep, drop))
+        disputed = self.ask if self.ask == "disputed" else None
+        self.program = with_settings(self.program, max_risk=self.max_risk, ask=disputed)
+        super().__post_init__()
+        self._streams = not self.near_repeats  # whether a look-alike is dropped is known only once its twin is judged
+        against = [self.against] if isinstance(self.against, str | os.PathLike | Bank) else self.against
+        tests = list(map(self._open_test, against))
+        self._keep, self._drop = (Path(path).expanduser() if path else None for path in (self.keep, self.drop))
         self._inputs += [test.path for test in tests if test.path]
         copies = [path for path in (self._keep, self._drop) if path]
         check_outputs([*copies, *self._outputs], self._inputs)
         self._claimed = [*copies, *self._outputs] if self._asks else []
         for path in copies:
             self._bank.check_copy(path)
-        if require_key and all(is_placeholder(row.answer) for row in self._bank):
+        if self.require_key and all(is_placeholder(row.answer) for row in self._bank):
             raise InputError(f"{self._bank.name}: no row has a key to require; name its column with --answer-column")
         for test in tests:
             logger.warning(f"Against {test.summary}.")
@@ -129,30 +127,28 @@ class Filter(Audit):
                 return open_bank(source, column=self._bank.column)
         return open_bank(source)
 
-    def _new_results(self, *args: Any, **facts: Any) -> Filtered:
-        results = Filtered(*args, **facts)
+    def _new_results(self) -> Filtered:
+        model = model_name(self._task.lm) if self._asks else "no model"
+        results = Filtered("check", self._bank.name, model=model, taxonomy=self._task.taxonomy)
         checker = checker_in(self._task.program)
-        results.asked, results.tests_keys = self._asks, self._require_key or bool(checker and checker.tests_keys)
+        results.asked, results.tests_keys = self._asks, self.require_key or bool(checker and checker.tests_keys)
         return results
-
-    def _model_name(self) -> str:
-        return super()._model_name() if self._asks else "no model"
 
     def _settled(self, row: Row) -> Judgement | None:
         if place := self._overlaps.get(row.index):
             return _dropped(OVERLAP, f"It holds the test problem of {place}.")
         if place := self._repeats.get(row.index):
             return _dropped(REPEAT, f"It repeats {place}.")
-        if self._require_key and is_placeholder(row.answer) and not row.refusal:
+        if self.require_key and is_placeholder(row.answer) and not row.refusal:
             return _dropped(UNCONFIRMED_KEY, "The row has no key.")
         return super()._settled(row) if self._asks else Judgement.unjudged("no model was asked")
 
     def _write(self, results: Results) -> None:
         assert isinstance(results, Filtered)
         kept = set(results.kept)
-        if self._near_repeats:
+        if self.near_repeats:
             for index, place in find_look_alikes(row for row in self._bank if row.index in kept):
-                results.revise(index, partial(_dropped, REPEAT, f"It nearly repeats {place}."))
+                results.revise(index, _dropped(REPEAT, f"It nearly repeats {place}.", results[index]))
                 kept.remove(index)
         super()._write(results)
         if self._keep and results.unfinished and _count_rows(self._keep) > len(kept):

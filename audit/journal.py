@@ -4,7 +4,6 @@ There is one for each input name, command, program and model, so that no run ove
 file, a small claim beside them says which journal it is made from.
 """
 
-import logging
 import re
 import shutil
 from collections.abc import Sequence
@@ -21,8 +20,6 @@ from wellposed.runs.database import FORMAT_VERSION, Database
 from wellposed.values import Value
 from wellposed.versioned import dump_versioned, parse_versioned, read_saved
 
-logger = logging.getLogger(__name__)
-
 FOLDER = ".wellposed"
 
 
@@ -36,20 +33,18 @@ class Claim(Value):
 
 def find_journal(
     outputs: Sequence[Path], task: Task, bank: str, *, restart: bool, keep_earlier: bool, dry: bool
-) -> tuple[Path, Claim]:
+) -> Path:
     """Where this run's journal is or will be. An output made in another way is not taken over by accident."""
     stem = re.sub(r"[^\w.-]+", "_", Path(bank).name)[-48:] + f".{task.command}"
-    fingerprints, folders = task.fingerprints(), [output.parent / FOLDER for output in outputs]
-    own = f"{stem}.{digest(fingerprints)[:12]}.journal"
-    claim = Claim(fingerprints=fingerprints, model=model_name(task.lm), journal=own)
+    own, folders = f"{stem}.{digest(task.fingerprints)[:12]}.journal", [output.parent / FOLDER for output in outputs]
     begun = {
         path: (output, found)
         for output in outputs
         if (found := read_claim(_claim_path(output))) and (path := output.parent / FOLDER / found.journal).exists()
     }
     for path, (_, found) in begun.items():
-        if found.fingerprints == fingerprints:
-            return path, found
+        if found.fingerprints == task.fingerprints:
+            return path
     existing = next((folder / own for folder in folders if (folder / own).exists()), None)
     if keep_earlier:
         earlier = [path for path, (_, found) in begun.items() if found.fingerprints.get("command") == task.command]
@@ -58,22 +53,22 @@ def find_journal(
             earlier = [path for path in folders[0].glob(f"{stem}.*") if path.name in claimed]
             earlier.sort(key=lambda path: path.stat().st_mtime, reverse=True)
         if earlier:
-            logger.warning("Keeping the results of the earlier prompts or model. --restart judges every row anew.")
             mixed = earlier[0].with_name(f"{stem}.{digest([own, earlier[0].name])[:12]}.journal")
             if not (dry or mixed.exists()):  # a copy, so that no other run takes the mixture for one program's work
                 Database("", earlier[0]).close()  # refuses one in use, and folds in the log of one that was killed
-                with replacing(mixed) as scratch:
-                    scratch.chmod(0o600)
+                with replacing(mixed, like=earlier) as scratch:
                     shutil.copyfile(earlier[0], scratch)
-            return mixed if mixed.exists() else earlier[0], claim.model_copy(update={"journal": mixed.name})
+            return mixed if mixed.exists() else earlier[0]
     if begun and not (existing or restart):
         output, found = next(iter(begun.values()))
-        raise InputError(f"{output} was begun with {_difference(found, claim)}")
-    return existing or folders[0] / own, claim
+        raise InputError(f"{output} was begun with {_difference(found, task)}")
+    return existing or folders[0] / own
 
 
-def claim_outputs(outputs: Sequence[Path], claim: Claim, journal: Path) -> None:
+def claim_outputs(outputs: Sequence[Path], task: Task, journal: Path | None) -> None:
+    """Call this only once something is paid for, so that a run with a mistyped model name binds nobody."""
     for path in map(_claim_path, outputs):
+        claim = Claim(fingerprints=task.fingerprints, model=model_name(task.lm), journal=journal and journal.name)
         path.parent.mkdir(exist_ok=True)
         write_text(path, dump_versioned(claim, FORMAT_VERSION), like=[journal])
 
@@ -88,14 +83,15 @@ def _claim_path(output: Path) -> Path:
     return output.parent / FOLDER / f"{output.name}.json"
 
 
-def _difference(earlier: Claim, now: Claim) -> str:
+def _difference(earlier: Claim, now: Task) -> str:
     """What has changed, and the ways to go on."""
     changed = {name for name, value in now.fingerprints.items() if earlier.fingerprints.get(name) != value}
     if "command" in changed:
         return f"another command ({earlier.fingerprints.get('command')}): name another output, or add --restart"
     what = "another program, taxonomy or release's prompts"
     if "model" in changed:
-        what = f"another model ({earlier.model})" if earlier.model != now.model else "another server or model settings"
+        same_name = earlier.model == model_name(now.lm)
+        what = "another server or model settings" if same_name else f"another model ({earlier.model})"
     return (
         f"{what}: add --keep-earlier (keep_earlier=True) to keep its results and judge only the rest, "
         "or --restart (restart=True) to judge every row anew"

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Iterable
-from typing import Any, Unpack
+from dataclasses import dataclass
+from typing import Any
 
 import dspy
 from pydantic_core import to_jsonable_python
 
-from wellposed.audit.commands import Audit, RunOptions
+from wellposed.audit.commands import Audit
 from wellposed.audit.results import Results
 from wellposed.audit.row import Command, Judgement, Problem, Result, output_names
 from wellposed.audit.task import Task, as_chance
@@ -15,7 +16,7 @@ from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.data.readers.cells import as_json, as_text
 from wellposed.errors import InputError
 from wellposed.files import StrPath
-from wellposed.lm import Predictor
+from wellposed.lm import Predictor, model_name
 from wellposed.lm.confidence import CONFIDENCE
 from wellposed.programs import Checker, Classifier, Corrector, Program, load
 from wellposed.programs.base import Messages, all_predictors
@@ -65,18 +66,14 @@ class PredictTask(Task):
 class Predictions(Results):
     """The results of `run`. A row is `done`, with `outputs` and perhaps a `confidence`, or else `unjudged`."""
 
-    noun = "row"
-
-    def __init__(self, *args: Any, outputs: Iterable[str], **facts: Any) -> None:
-        super().__init__(*args, **facts)
-        self.counts = {"done": 0, "unjudged": 0}
-        self._outputs = dict.fromkeys(outputs)
+    noun, statuses = "row", ("done", "unjudged")
+    outputs: dict[str, None]  # the names of the program's outputs, in order
 
     @property
     def own_columns(self) -> list[str]:
         """The program's outputs keep their names, so that `compile` can read them back. Ours give way."""
-        ours = (f"run_{name}" if name in self._outputs else name for name in (CONFIDENCE, "status", "reason"))
-        return [*self._outputs, *ours]
+        ours = (f"run_{name}" if name in self.outputs else name for name in (CONFIDENCE, "status", "reason"))
+        return [*self.outputs, *ours]
 
     @property
     def columns(self) -> list[str]:
@@ -84,28 +81,33 @@ class Predictions(Results):
 
     def record(self, problem: Problem, verdict: Judgement) -> None:
         super().record(problem, verdict)
-        if verdict.outputs.keys() - self._outputs:  # only its replies show what a user's module gives
-            self._outputs |= dict.fromkeys(verdict.outputs)
+        if verdict.outputs.keys() - self.outputs:  # only its replies show what a user's module gives
+            self.outputs |= dict.fromkeys(verdict.outputs)
             self.names = output_names(self.own_columns, self.names)
 
-    def _result(self, stored: bytes, verdict: bytes) -> Result:
-        result = super()._result(stored, verdict)
-        values = [*map(result.outputs.get, self._outputs), result.confidence, result.status, result.reason]
+    def __getitem__(self, at: int) -> Result:
+        result = super().__getitem__(at)
+        values = [*map(result.outputs.get, self.outputs), result.confidence, result.status, result.reason]
         return result.model_copy(update={"extra": result.extra | dict(zip(self.own_columns, values, strict=True))})
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Predict(Audit):
-    def __init__(self, program: dspy.Module, bank: Bank, least_sure_first: bool, **options: Unpack[RunOptions]) -> None:
-        super().__init__("run", bank, program=program, **options)
-        self._least_sure_first, self._streams = least_sure_first, not least_sure_first
+    least_sure_first: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._streams = not self.least_sure_first
         if page := next((path for path in self._outputs if path.suffix.lower() == ".html"), None):
             raise InputError(f"{page}: the report shows checked problems, so write this table as .csv, .xlsx or .jsonl")
 
-    def _new_task(self, command: Command, program: dspy.Module | None) -> Task:
-        return PredictTask(command, program)
+    def _new_task(self) -> Task:
+        return PredictTask("run", self.program)
 
-    def _new_results(self, *args: Any, **facts: Any) -> Results:
-        return Predictions(*args, outputs=_known_outputs(self._task.program), **facts)
+    def _new_results(self) -> Results:
+        results = Predictions("run", self._bank.name, model=model_name(self._task.lm))
+        results.outputs = dict.fromkeys(_known_outputs(self._task.program))
+        return results
 
     def _settled(self, row: Row) -> Judgement | None:
         is_empty = not row.question and not any(map(as_text, (self._problem(row).columns or {}).values()))
@@ -115,8 +117,9 @@ class _Predict(Audit):
         return {name: as_json(row.cells.get(name)) for name in self._bank.columns}
 
     def _write(self, results: Results) -> None:
-        if self._least_sure_first:
-            results.put_least_sure_first()
+        if self.least_sure_first:
+            sureness = [-1 if row.confidence is None else row.confidence for row in results]
+            results.order = sorted(results.order, key=sureness.__getitem__)
         super()._write(results)
 
 
@@ -143,11 +146,7 @@ def open_table(program: dspy.Module, source: Source | Bank, *, column: str | Non
 
 
 def prepare_run(
-    program: dspy.Module | StrPath,
-    source: Source | Bank,
-    *,
-    least_sure_first: bool = False,
-    **options: Unpack[RunOptions],
+    program: dspy.Module | StrPath, source: Source | Bank, *, least_sure_first: bool = False, **options: Any
 ) -> Audit:
     """What `run` does, ready to `estimate` or to `run`."""
     module = program if isinstance(program, dspy.Module) else load(program)
@@ -157,20 +156,14 @@ def prepare_run(
     if least_sure_first and (about_problems or ((ours or isinstance(module, _ONE_CALL)) and not asks)):
         raise InputError("this program states no confidence, so its rows cannot be put least sure first")
     if not about_problems:
-        return _Predict(module, bank, least_sure_first, **options)
+        return _Predict("run", bank, program=module, least_sure_first=least_sure_first, **options)
     command: Command = "fix" if isinstance(module, Corrector) else "check" if isinstance(module, Checker) else "solve"
     return _OwnCommand(command, bank, program=module, **options)
 
 
-def run(
-    program: dspy.Module | StrPath,
-    source: Source | Bank,
-    *,
-    least_sure_first: bool = False,
-    **options: Unpack[RunOptions],
-) -> Results:
+def run(program: dspy.Module | StrPath, source: Source | Bank, **options: Any) -> Results:
     """Apply a program, or an exported one, to each row of a table that has a column for each of its inputs.
 
     With `least_sure_first` the rows come by rising confidence, after those that have none. See `Audit` for the rest.
     """
-    return prepare_run(program, source, least_sure_first=least_sure_first, **options).run()
+    return prepare_run(program, source, **options).run()

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from wellposed.runs.database import Database
 from wellposed.taxonomy import Taxonomy
 
 # The values are pickled, for speed: this is a private scratch file that nobody else can write.
-_SCHEMA = "CREATE TABLE results (position INTEGER PRIMARY KEY, problem BLOB NOT NULL, verdict BLOB, confidence REAL)"
+_SCHEMA = "CREATE TABLE results (position INTEGER PRIMARY KEY, problem BLOB NOT NULL, verdict BLOB)"
 
 
 class Results:
@@ -33,14 +33,15 @@ class Results:
     """
 
     noun = "problem"
+    statuses: tuple[Status, ...] = ("sound", "flagged", "unjudged")
 
     def __init__(self, command: Command, name: str, *, model: str, taxonomy: Taxonomy | None = None) -> None:
         self.command, self.name, self.model, self.taxonomy = command, name, model, taxonomy
-        self.counts: dict[Status, int] = {"sound": 0, "flagged": 0, "unjudged": 0}
+        self.counts = dict.fromkeys(self.statuses, 0)
         self.by_type: Counter[str] = Counter()
         self.by_severity: Counter[str] = Counter()
         self.by_key_status: Counter[str] = Counter()
-        self.worth_a_look = self.resumed = self._length = self._never_judged = 0
+        self.worth_a_look = self.resumed = self._passed_on = self._never_judged = 0
         self.usage = Usage()
         self.confirmed: int | None = None
         self.stopped: str | None = None
@@ -49,18 +50,21 @@ class Results:
         self.names: dict[str, str] = {}  # the output's name for each of the bank's other columns
         self.inputs: list[Path] = []
         self.left_alone: list[Path] = []  # outputs that hold more than this run has to write
+        self.order: Sequence[int] = ()  # the rows' positions in the bank
         self._db = Database(_SCHEMA)
 
     def __len__(self) -> int:
-        return self._length
+        return len(self.order)
 
     def __iter__(self) -> Iterator[Result]:
-        return (self._result(*row) for row in self._db.scan("problem, verdict", "results", "verdict NOT NULL"))
+        return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, position: int) -> Result:
-        if result := self.ready(range(len(self))[position]):
-            return result
-        raise IndexError(position)
+    def __getitem__(self, at: int) -> Result:
+        (stored,) = self._db.run("SELECT problem, verdict FROM results WHERE position = ?", self.order[at])
+        (problem, row_id, extra), verdict = map(pickle.loads, stored)
+        own = {"command": self.command, "id": row_id, "question": problem.question, "key": problem.answer}
+        extra = {self.names[name]: value for name, value in extra.items()}
+        return Result.model_construct(**vars(verdict) | own | {"extra": extra})
 
     def __str__(self) -> str:
         return f"{len(self):,} {self.noun}{'' if len(self) == 1 else 's'}: {', '.join(self._outcomes())}"
@@ -110,8 +114,8 @@ class Results:
         with self._db.transaction():
             for problem, row_id, extra, verdict in rows:
                 stored = pickle.dumps((problem, row_id, extra))
-                self._db.run("INSERT INTO results (position, problem) VALUES (?, ?)", len(self), stored)
-                self._length += 1
+                self._db.run("INSERT INTO results (position, problem) VALUES (?, ?)", problem.position, stored)
+                self.order = range(problem.position + 1)
                 self.names.update(dict.fromkeys(extra, ""))
                 if verdict:
                     self.record(problem, verdict)
@@ -121,31 +125,27 @@ class Results:
     def record(self, problem: Problem, verdict: Judgement) -> None:
         self._store(problem.position, verdict.completed(problem.answer))
 
-    def revise(self, position: int, change: Callable[[Judgement], Judgement]) -> None:
+    def revise(self, position: int, verdict: Judgement) -> None:
         """Replace a verdict that is recorded already."""
-        old = pickle.loads(self._db.value("SELECT verdict FROM results WHERE position = ?", position))
-        self._count(old, -1)
-        self._store(position, change(old))
-
-    def put_least_sure_first(self) -> None:
-        """Order a finished run's rows by rising confidence, after those that have none."""
-        self._db.run("ALTER TABLE results RENAME TO unsorted")
-        self._db.run(_SCHEMA)
-        rank = "row_number() OVER (ORDER BY confidence, position) - 1"
-        self._db.run(f"INSERT INTO results SELECT {rank}, problem, verdict, confidence FROM unsorted")
+        self._count(self[position], -1)
+        self._store(position, verdict)
 
     def pending(self) -> Iterator[Problem]:
         """The problems that have no verdict yet."""
-        return (pickle.loads(stored)[0] for (stored,) in self._db.scan("problem", "results", "verdict IS NULL"))
+        return filter(None, map(self._pending, self.order))
 
-    def ready(self, position: int) -> Result | None:
-        """The row at this position, once it has a verdict."""
-        rows = self._db.run("SELECT problem, verdict FROM results WHERE position = ? AND verdict NOT NULL", position)
-        return self._result(*rows[0]) if rows else None
+    def pass_on(self, receive: Callable[[Result], None] | None) -> None:
+        """Hand over, in order, the rows that have become ready since the last call."""
+        while receive and self._passed_on < len(self) and not self._pending(self._passed_on):
+            receive(self[self._passed_on])
+            self._passed_on += 1
+
+    def _pending(self, position: int) -> Problem | None:
+        stored = self._db.value("SELECT problem FROM results WHERE position = ? AND verdict IS NULL", position)
+        return pickle.loads(stored)[0] if stored else None
 
     def _store(self, position: int, verdict: Judgement) -> None:
-        update = "UPDATE results SET verdict = ?, confidence = ? WHERE position = ?"
-        self._db.run(update, pickle.dumps(verdict), verdict.confidence, position)
+        self._db.run("UPDATE results SET verdict = ? WHERE position = ?", pickle.dumps(verdict), position)
         self._count(verdict, 1)
 
     def _count(self, verdict: Judgement, step: int) -> None:
@@ -157,14 +157,3 @@ class Results:
             self.by_severity[verdict.severity] += step
         if verdict.confirmed is not None:
             self.confirmed = (self.confirmed or 0) + step * verdict.confirmed
-
-    def _result(self, stored: bytes, verdict: bytes) -> Result:
-        problem, row_id, extra = pickle.loads(stored)
-        return Result.model_construct(
-            **vars(pickle.loads(verdict)),
-            command=self.command,
-            id=row_id,
-            question=problem.question,
-            key=problem.answer,
-            extra={self.names[name]: value for name, value in extra.items()},
-        )

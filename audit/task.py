@@ -25,6 +25,8 @@ from wellposed.runs import Run, estimate_calls
 from wellposed.solver import Status, matches_key
 from wellposed.taxonomy import Taxonomy
 
+Verdicts = Iterator[tuple[Problem, Judgement]]
+
 _NO_VERDICT = (Status.INVALID, Status.LIMIT)
 _KEY_STATUS: dict[bool | None, KeyStatus] = {True: "agrees", False: "disagrees", None: "unchecked"}
 
@@ -60,7 +62,7 @@ class Task(ABC):
         return next((found.taxonomy for found in find_modules(self.program, Classifier).values()), None)
 
     def require_one_model(self, why: str) -> None:
-        if "+" in self.fingerprints()["model"]:
+        if "+" in self.fingerprints["model"]:
             raise InputError(f"{why} needs one model for the whole program, but its parts are set to several")
 
     # What the program is given
@@ -101,7 +103,7 @@ class Task(ABC):
 
     # Judging many, and resuming
 
-    def judge_each(self, problems: Iterable[Problem], run: Run[Judgement]) -> Iterator[tuple[Problem, Judgement]]:
+    def judge_each(self, problems: Iterable[Problem], run: Run[Judgement]) -> Verdicts:
         """Judge problems concurrently, and give the verdicts as they arrive."""
         judge = sharing_replies(self) if isinstance(self.program, Program) else self
         for outcome in run.each(judge, spread(problems), key=self.key_of):
@@ -111,6 +113,7 @@ class Task(ABC):
         """Apply, to a new or a saved verdict, the settings that need no call. Those may therefore change for free."""
         return verdict
 
+    @cached_property
     def fingerprints(self) -> dict[str, str]:
         """What saved verdicts depend on, beside the problems."""
         models = {model_fingerprint(p.lm or dspy.settings.lm) for p in all_predictors(self.program).values()}

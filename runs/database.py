@@ -12,7 +12,6 @@ from wellposed.errors import InputError, ProgramFileError, WellposedError
 from wellposed.files import has_locks
 
 FORMAT_VERSION = 1
-_PAGE = 256
 _NO_SPACE = ("SQLITE_FULL", "SQLITE_IOERR")
 
 
@@ -64,23 +63,11 @@ class Database:
         rows = self.run(sql, *values)
         return rows[0][0] if rows else None
 
-    def scan(self, columns: str, table: str, where: str = "1") -> Iterator[Any]:
-        """Rows in order, fetched a page at a time so that the table may change meanwhile."""
-        sql = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? AND {where} ORDER BY rowid LIMIT {_PAGE}"
-        last = -1
-        while page := self.run(sql, last):
-            last = page[-1][0]
-            yield from (row[1:] for row in page)
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._guard():
-            if self._db.in_transaction:
-                yield
-                return
-            with self._db:
-                self._db.execute("BEGIN")
-                yield
+        with self._guard(), self._db:
+            self._db.execute("BEGIN")
+            yield
 
     def close(self) -> None:
         with self._lock:

@@ -131,35 +131,27 @@ class Run(Generic[Saved]):
             meter.usage, self.meter = self.usage, meter
             outcomes = run_each(lambda job: work(job[1]), jobs, concurrency=self.concurrency, ordered=False)
         show(0)
-        with closing(outcomes):
-            for done, outcome in enumerate(self._until_outage(outcomes, jobs), 1):
-                if outcome.failure:
-                    self.save(key_of(outcome.item), None)
-                show(done)
-                index, item = outcome.item
-                yield Outcome(index, item, outcome.value, outcome.error, outcome.failure, outcome.usage)
-
-    def _until_outage(
-        self, outcomes: Iterable[Outcome[Item, Result]], unstarted: Iterator[Item]
-    ) -> Iterator[Outcome[Item, Result]]:
-        """Stop after many unanswered calls in a row, or after one from every thread and a long silence.
-
-        Any reply, even a useless one, shows that the server is up. The last few items are always tried, since stopping
-        would save little.
-        """
-        many, every_thread = max(FAILURES_IN_A_ROW, 2 * self.concurrency), max(_FEWEST_FAILURES, self.concurrency)
         failures, answered_at = 0, time.monotonic()
-        for outcome in outcomes:
-            yield outcome
+        for done, outcome in enumerate(outcomes, 1):
+            if outcome.failure:
+                self.save(key_of(outcome.item), None)
+            show(done)
+            index, item = outcome.item
+            yield Outcome(index, item, outcome.value, outcome.error, outcome.failure, outcome.usage)
             failures += 1
-            if not isinstance(outcome.failure, OutageError):
+            if not isinstance(outcome.failure, OutageError):  # any reply, even a useless one, shows that it is up
                 failures, answered_at = 0, time.monotonic()
-            silent = time.monotonic() - answered_at >= SILENT_SECONDS
-            if failures >= (every_thread if silent else many) and next(unstarted, None):
+            if self._is_outage(failures, answered_at) and next(jobs, None):  # at the very end, stopping saves little
                 raise OutageError(
                     f"the model is not answering, so the run stopped after {failures} failed calls in a row "
                     f"({outcome.failure}); run it again to go on"
                 )
+
+    def _is_outage(self, failures: int, answered_at: float) -> bool:
+        """Many unanswered calls in a row, or one from every thread and a long silence."""
+        if time.monotonic() - answered_at >= SILENT_SECONDS:
+            return failures >= max(_FEWEST_FAILURES, self.concurrency)
+        return failures >= max(FAILURES_IN_A_ROW, 2 * self.concurrency)
 
     def once(self, key: Key, make: Callable[[], Saved]) -> Saved:
         """The saved result, or else a new one, which is saved. Threads that ask for one key pay once.
@@ -200,7 +192,7 @@ class Run(Generic[Saved]):
 
     def results(self) -> dict[Any, Saved]:
         """Every result by its key, for writing a checkpoint or a file of predictions."""
-        rows = self.db.scan("key, verdict", "verdicts")
+        rows = self.db.run("SELECT key, verdict FROM verdicts ORDER BY rowid")
         return self._from_file | {key: self._shape.model_validate(json.loads(saved)) for key, saved in rows}
 
     def save(self, key: Key, result: Saved | None) -> None:

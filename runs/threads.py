@@ -3,7 +3,7 @@
 import contextvars
 import queue
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -22,8 +22,6 @@ from wellposed.lm.usage import Usage
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_QUEUED_PER_THREAD = 2  # so that a thread finds work while the caller is busy with an outcome
-_HELD_PER_THREAD = 64  # how far work may run ahead of one slow item whose turn it is
 _ITEMS_BETWEEN_TRIMS = 500
 
 
@@ -53,61 +51,44 @@ def run_each(
         price_of(dspy.settings.lm)  # or every thread would parse the price table at once, after its first call
     with dspy.context(disable_history=True, trace=None):
         context = contextvars.copy_context()
-    return _in_threads(function, enumerate(items), concurrency, ordered, context)
+    jobs = enumerate(items)
+    ended: queue.SimpleQueue[Outcome[Item, Result] | BaseException] = queue.SimpleQueue()
 
+    def work(index: int, item: Item) -> None:
+        try:
+            ended.put(_attempt(function, index, item))
+        except BaseException as error:
+            ended.put(error)
 
-def _in_threads(
-    function: Callable[[Item], Result],
-    jobs: Iterator[tuple[int, Item]],
-    concurrency: int,
-    ordered: bool,
-    context: contextvars.Context,
-) -> Generator[Outcome[Item, Result], None, None]:
-    """On daemon threads. ThreadPoolExecutor joins its own at exit, where a hung call would block Ctrl-C."""
-    waiting: queue.SimpleQueue[tuple[int, Item] | None] = queue.SimpleQueue()
-    done: queue.SimpleQueue[Outcome[Item, Result] | None] = queue.SimpleQueue()
-    stopped = threading.Event()
-    errors: list[BaseException] = []
-
-    def work() -> None:
-        while job := waiting.get():
-            try:
-                done.put(None if stopped.is_set() else _attempt(function, *job))
-            except BaseException as error:
-                errors.append(error)
-                stopped.set()
-                done.put(None)
-
-    held: dict[int, Outcome[Item, Result]] = {}
-    started = ended = turn = 0
-    try:
+    def outcomes() -> Generator[Outcome[Item, Result], None, None]:
+        errors: list[BaseException] = []
+        held: dict[int, Outcome[Item, Result]] = {}
+        under_way = turn = 0
         while True:
-            room = concurrency * _QUEUED_PER_THREAD - (started - ended)
             try:
-                for job in islice(jobs, 0 if errors or len(held) >= concurrency * _HELD_PER_THREAD else room):
-                    if started < concurrency:
-                        run = context.copy().run
-                        threading.Thread(target=run, args=(work,), name="wellposed-call", daemon=True).start()
-                    waiting.put(job)
-                    started += 1
+                for job in islice(jobs, 0 if errors else concurrency - under_way):
+                    # Not a ThreadPoolExecutor, which joins its threads at exit, where a hung call would block Ctrl-C.
+                    threading.Thread(None, context.copy().run, "wellposed-call", (work, *job), daemon=True).start()
+                    under_way += 1
             except Exception as error:  # the items read before a bad one still deserve their outcomes
                 errors.append(error)
-            if ended == started:
-                break
-            with suppress(queue.Empty):  # a wait with no timeout ignores Ctrl-C on Windows
-                if outcome := done.get(timeout=0.1):
-                    held[outcome.index if ordered else turn] = outcome
-                ended += 1
             while turn in held:
                 yield held.pop(turn)
                 turn += 1
+            if not under_way:
+                break
+            with suppress(queue.Empty):  # a wait with no timeout ignores Ctrl-C on Windows
+                outcome = ended.get(timeout=0.1)
+                under_way -= 1
+                if isinstance(outcome, BaseException):
+                    errors.append(outcome)
+                else:
+                    held[outcome.index if ordered else turn] = outcome
         yield from (held[index] for index in sorted(held))  # those behind an item that stopped the run
-    finally:
-        stopped.set()
-        for _ in range(concurrency):
-            waiting.put(None)
-    if errors:
-        raise errors[0]
+        if errors:
+            raise errors[0]
+
+    return outcomes()
 
 
 def _attempt(function: Callable[[Item], Result], index: int, item: Item) -> Outcome[Item, Result]:

@@ -1,19 +1,18 @@
 """OpenAI's Batch API, through the `openai` package, with failures as one line that holds no key."""
 
+import io
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Final, TypeVar
 
 import dspy
 import openai
 from openai.types import Batch
 
-from wellposed.audit.batch.store import NOT_RUN, HttpReply
+from wellposed.audit.batch.store import HttpReply, not_run
 from wellposed.errors import ModelAccessError, OutageError, WellposedError
 from wellposed.lm.failures import excerpt
 from wellposed.lm.remote import RemoteEngine
@@ -32,10 +31,6 @@ class QueueFull(WellposedError):
 
 class Gone(ModelAccessError):
     """The server has no such file, batch or route."""
-
-
-def not_run(why: str) -> HttpReply:
-    return HttpReply(NOT_RUN, json.dumps({"error": {"message": why}}))
 
 
 class BatchApi:
@@ -60,12 +55,8 @@ class BatchApi:
 
     def find(self, file: str) -> str | None:
         """The batch that was made from this file, if any was."""
-
-        def search() -> str | None:
-            recent = islice(self._client.batches.list(limit=100), _RECENT_BATCHES)
-            return next((batch.id for batch in recent if batch.input_file_id == file), None)
-
-        return self._call(search)
+        recent = self._call(lambda: list(islice(self._client.batches.list(limit=100), _RECENT_BATCHES)))
+        return next((batch.id for batch in recent if batch.input_file_id == file), None)
 
     def retrieve(self, batch: str) -> Batch:
         try:
@@ -75,12 +66,8 @@ class BatchApi:
 
     def replies(self, batch: Batch) -> Iterator[tuple[str, HttpReply]]:
         """Download a finished batch, then give each request's id and reply."""
-        with tempfile.TemporaryFile() as lines:
-            for file in filter(None, (batch.output_file_id, batch.error_file_id)):
-                with suppress(Gone):  # results are kept for a month
-                    self._call(partial(self._download, file, lines))
-            lines.seek(0)
-            yield from filter(None, map(self._reply, lines))
+        files = [self._download(file) for file in (batch.output_file_id, batch.error_file_id) if file]
+        return filter(None, map(self._reply, chain(*files)))
 
     def delete(self, *files: str | None) -> None:
         """Leave no copy of the user's problems in the account's storage."""
@@ -91,15 +78,11 @@ class BatchApi:
     def describe(self, text: str) -> str:
         return excerpt(hide_keys(text, [self._key]), self._lm)
 
-    def _download(self, file: str, lines: IO[bytes]) -> None:
-        with self._client.files.with_streaming_response.content(file) as response:
-            try:
-                lines.writelines(response.iter_bytes())
-            except OSError:
-                raise
-            except Exception as error:  # in mid-body, the package lets its HTTP library's errors through
-                raise OutageError(f"the download of {file} broke off") from error
-        lines.write(b"\n")
+    def _download(self, file: str) -> IO[bytes]:
+        try:
+            return io.BytesIO(self._call(lambda: self._client.files.content(file).content))
+        except Gone:  # results are kept for a month
+            return io.BytesIO()
 
     def _reply(self, line: bytes) -> tuple[str, HttpReply] | None:
         """A line that cannot be read counts as missing, so its request is sent again."""

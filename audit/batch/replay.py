@@ -8,7 +8,6 @@ replies enter where the network would be, so requests and their reading are thos
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import fields, replace
 from types import SimpleNamespace
 from typing import Any
@@ -28,8 +27,6 @@ from wellposed.lm.remote import RemoteEngine
 from wellposed.programs.base import all_predictors
 
 Body = dict[str, Any]
-
-_replayed: ContextVar[list[str]] = ContextVar("replayed")
 
 
 class _Unanswered(BaseException):
@@ -68,34 +65,35 @@ class _StoredEngine(RemoteEngine):
         body = json.loads(request.body)
         if (reply := self._store.reply(key := key_of(body))) is None:
             raise _Unanswered(body)
-        _replayed.get([]).append(key)
+        dspy.settings.wellposed_replayed.append(key)
         if reply.status == NOT_RUN:
             raise lm15.ProviderError(json.loads(reply.body)["error"]["message"])
         yield SimpleNamespace(status=reply.status, reason="", headers=[], http_version="", read=reply.body.encode)
 
 
 class Replay:
-    """Gives a problem's verdict, or the requests that must be answered first. Call it with `lm` configured."""
+    """Gives a problem's verdict, or the requests that must be answered first."""
 
     def __init__(self, task: Task, engine: RemoteEngine, store: BatchStore) -> None:
-        self.lm = dspy.LM(task.lm.model, "chat", cache=False, num_retries=1, engine=_StoredEngine(engine, store))
-        self.lm.kwargs = {name: value for name, value in task.lm.kwargs.items() if name not in CLIENT_KEYS}
+        self._lm = dspy.LM(task.lm.model, "chat", cache=False, num_retries=1, engine=_StoredEngine(engine, store))
+        self._lm.kwargs = {name: value for name, value in task.lm.kwargs.items() if name not in CLIENT_KEYS}
         self._store = store
         program = task.program.deepcopy()
         predictors = all_predictors(program).values()
         for predictor in predictors:
             predictor.lm = None
-        with dspy.context(lm=self.lm):
+        with dspy.context(lm=self._lm):
             self._task = type(task)(task.command, program)
         adapters = {name_in_force(getattr(each, "adapter", None)) for each in predictors}
         self._only_messages_differ = adapters <= {"xml", "chat"} and len({digest(p.config) for p in predictors}) == 1
 
     def __call__(self, problem: Problem) -> Judgement | list[Body]:
         replayed: list[str] = []
-        _replayed.set(replayed)
         verdict = None
         try:
-            verdict = self._task(problem)
+            # A replayed call is not a new one, so no meter of the caller's may count it.
+            with dspy.context(lm=self._lm, wellposed_meters=(), wellposed_replayed=replayed):
+                verdict = self._task(problem)
         except _Unanswered as unanswered:
             replayed.clear()
             return self._with_siblings(unanswered.body, problem)

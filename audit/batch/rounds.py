@@ -11,15 +11,17 @@ from typing import IO
 
 from openai.types import Batch as RemoteBatch
 
-from wellposed.audit.batch.api import ENDPOINT, QUEUE_FULL, BatchApi, QueueFull, not_run
-from wellposed.audit.batch.replay import Body, Replay, key_of
-from wellposed.audit.batch.store import BatchStore, HttpReply, OpenBatch
-from wellposed.audit.job import Job
+from wellposed.audit.batch import Batch, at_half_price
+from wellposed.audit.batch.api import ENDPOINT, QUEUE_FULL, BatchApi, QueueFull
+from wellposed.audit.batch.replay import Body, Replay, key_of, openai_engine
+from wellposed.audit.batch.store import BatchStore, HttpReply, OpenBatch, not_run
+from wellposed.audit.results import Results
 from wellposed.audit.row import Judgement
-from wellposed.errors import BudgetExceeded, ModelAccessError, OutageError
+from wellposed.audit.task import Task, Verdicts
+from wellposed.errors import BudgetExceeded, InputError, ModelAccessError, OutageError
 from wellposed.lm import Usage, estimate
 from wellposed.lm.pricing import price_of
-from wellposed.runs import run_each
+from wellposed.runs import Progress, Run, run_each
 
 logger = logging.getLogger(__name__)
 
@@ -32,67 +34,72 @@ _GROWTH = 8  # a refusal costs minutes and a batch hours, so batches grow back f
 
 @dataclass
 class Rounds:
-    """The limits are those of `Batch`, and `priced` takes its discount off a cost."""
+    """`on_paid` is called for each batch that is sent."""
 
-    job: Job
-    store: BatchStore
-    api: BatchApi
-    replay: Replay
-    priced: Callable[[Usage], Usage]
-    max_requests: int
-    max_bytes: int
-    poll_seconds: float
+    limits: Batch
+    task: Task
+    results: Results
+    run: Run[Judgement]
+    progress: Progress
+    on_paid: Callable[[], None]
 
     def __post_init__(self) -> None:
+        lm = self.task.lm
+        if self.run.db.path is None:
+            raise InputError("the Batch API needs an output file: its state is kept beside it")
+        if self.run.meter.budget.dollars is not None and price_of(lm) is None:
+            raise InputError(f"the price of {lm.model} is unknown, so dollars cannot be capped: cap calls or tokens")
+        self.task.require_one_model("the Batch API")
+        engine, self.store = openai_engine(lm), BatchStore(self.run.db)
+        self.api, self.replay = BatchApi(lm, engine), Replay(self.task, engine, self.store)
         self._room: int | None = None  # while the account's queue is full, a round is one batch of at most this size
         self._fitted = 1  # the size of the last batch that the full queue took
         self._refusals = 0  # in a row
         self._sent = self._alone = False  # whether this round has sent a batch, and whether it may send only one
         self._unsent: dict[str, None] = {}  # the keys in the file that is being filled
 
-    def run(self) -> None:
+    def verdicts(self) -> Verdicts:
         self.store.forget_failures()
-        while True:
-            self._wait()
-            self._sent, self._alone = False, self._room is not None
-            with tempfile.TemporaryFile() as file:
-                cap = self._send_round(file)
-            if not self._sent:
-                break
-        if cap:
-            raise BudgetExceeded(f"the next call could pass the cap of {cap}")
+        with closing(self.api), tempfile.TemporaryFile() as file:
+            while True:
+                self._wait()
+                yield from self._send_round(file)
+                if not self._sent:
+                    return
 
     # Sending
 
-    def _send_round(self, file: IO[bytes]) -> str | None:
-        """Record the verdicts that can be reached, and send what the rest wait for. Give the cap that was met."""
-        job, cap, planned = self.job, None, self.job.run.usage
-        job.progress.note = "preparing requests"
-        with closing(run_each(self.replay, job.results.pending(), concurrency=job.run.concurrency)) as outcomes:
-            for outcome in outcomes:
-                if not isinstance(outcome.value, list):
-                    job.record(outcome.item, outcome.value or Judgement.unjudged(outcome.error))
-                elif not (cap or job.results.stopped):
-                    due = {key: body for body in outcome.value if self._is_due(key := key_of(body))}
-                    planned = sum(map(self._likely_cost, due.values()), planned)
-                    if not (cap := job.run.meter.budget.passed_by(planned)) and not self._add(due, file):
-                        return None
+    def _send_round(self, file: IO[bytes]) -> Verdicts:
+        """Give the verdicts that can be reached, and send what the rest wait for."""
+        self._sent, self._alone = False, self._room is not None
+        self.progress.note = "preparing requests"
+        cap, planned = None, self.run.usage
+        for outcome in run_each(self.replay, self.results.pending(), concurrency=self.run.concurrency):
+            if not isinstance(outcome.value, list):
+                yield outcome.item, outcome.value or Judgement.unjudged(outcome.error)
+            elif not (cap or self.results.stopped):
+                due = {key: body for body in outcome.value if self._is_due(key := key_of(body))}
+                planned = sum(map(self._likely_cost, due.values()), planned)
+                if not (cap := self.run.meter.budget.passed_by(planned)) and not self._add(due, file):
+                    return
         self._submit(file)
-        return cap
+        if cap and not self._sent:  # what was sent may cost less than was planned, and so leave room for more
+            raise BudgetExceeded(f"the next call could pass the cap of {cap}")
 
     def _is_due(self, key: str) -> bool:
         return key not in self._unsent and self.store.is_due(key)
 
     def _likely_cost(self, body: Body) -> Usage:
         longest = body.get("max_completion_tokens") or body.get("max_tokens") or _REPLY_TOKENS
-        return self.priced(estimate(self.job.task.lm, body["messages"], longest))
+        return at_half_price(estimate(self.task.lm, body["messages"], longest))
 
     def _add(self, requests: dict[str, Body], file: IO[bytes]) -> bool:
         """Write requests to the file, sending it whenever it is full. Say whether this round takes more."""
+        most = self._room or self.limits.max_requests
         for key, body in requests.items():
             request = {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": body}
             line = json.dumps(request, ensure_ascii=False).encode() + b"\n"
-            if len(self._unsent) >= (self._room or self.max_requests) or file.tell() + len(line) > self.max_bytes:
+            if len(self._unsent) >= most or file.tell() + len(line) > self.limits.max_bytes:
                 self._submit(file)
                 if self._room and self._sent:
                     return False
@@ -107,7 +114,7 @@ class Rounds:
         file.seek(0)
         batch = OpenBatch(self.api.upload(file), None, len(self._unsent))
         self.store.add(batch.file, list(self._unsent))
-        self.job.on_paid()
+        self.on_paid()
         self._unsent.clear()
         self._sent = True
         file.seek(0)
@@ -136,8 +143,8 @@ class Rounds:
         elif self._alone:
             self._room = max(batch.size // 2, self._fitted if self._fitted < batch.size else 1)
             self._refusals += 1
-            self.job.progress.note = "waiting for room in the account's batch queue"
-            time.sleep(self.poll_seconds * min(2 ** (self._refusals - 1), _LONGEST_PAUSE))
+            self.progress.note = "waiting for room in the account's batch queue"
+            time.sleep(self.limits.poll_seconds * min(2 ** (self._refusals - 1), _LONGEST_PAUSE))
 
     # Waiting
 
@@ -148,9 +155,9 @@ class Rounds:
                 note = f"{answered:,} of {sum(batch.size for batch in batches):,} batched requests done"
             except OutageError as error:
                 note = f"still trying: {error}"
-            self.job.progress.note = note
+            self.progress.note = note
             if self.store.open_batches():
-                time.sleep(self.poll_seconds)
+                time.sleep(self.limits.poll_seconds)
 
     def _poll(self, batch: OpenBatch) -> int:
         """Move a batch on if it can be, and count its finished requests."""
@@ -176,16 +183,17 @@ class Rounds:
         self.api.delete(batch.file, remote.output_file_id, remote.error_file_id)
         if self._alone and self._room:
             grown = self._room * _GROWTH
-            self._room, self._fitted, self._refusals = grown if grown < self.max_requests else None, batch.size, 0
+            self._room = grown if grown < self.limits.max_requests else None
+            self._fitted, self._refusals = batch.size, 0
         if remote.status == "cancelled":  # someone wants the spending to end
-            self.job.results.stopped = f"the run stopped because {remote.id} was cancelled"
+            self.results.stopped = f"the run stopped because {remote.id} was cancelled"
 
     def _counted(self, replies: Iterable[tuple[str, HttpReply]]) -> Iterator[tuple[str, HttpReply]]:
-        price = price_of(self.job.task.lm)
+        price = price_of(self.task.lm)
         for key, reply in replies:
             if reply.status == 200:
                 prompt, completion = reply.tokens
                 dollars = price.of(prompt, completion) if price else None
                 spent = Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, dollars=dollars)
-                self.job.run.meter.add(self.priced(spent))
+                self.run.meter.add(at_half_price(spent))
             yield key, reply

@@ -41,6 +41,10 @@ class HttpReply(NamedTuple):
         return usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
 
 
+def not_run(why: str) -> HttpReply:
+    return HttpReply(NOT_RUN, json.dumps({"error": {"message": why}}))
+
+
 class OpenBatch(NamedTuple):
     """`batch` is None between the upload of `file` and the server's word that it has made the batch."""
 
@@ -88,7 +92,7 @@ class BatchStore:
             for key, reply in replies:
                 self._db.run(f"{update} AND key = ?5", reply.body, reply.is_temporary, reply.status, file, key)
             self._db.run(update, missing.body, missing.is_temporary, missing.status, file)
-            self.drop(file)
+            self._db.run("DELETE FROM batches WHERE file = ?", file)
 
     def drop(self, file: str) -> None:
         """Close a batch that never ran. Its requests are due again."""
