@@ -33,51 +33,43 @@ def apply_review(source: Source | Bank, reviews: StrPath | Sequence[StrPath], ou
     if output is not None:
         bank.check_copy(output, drops_rows=False)
         check_outputs(paths_of(output), paths)
-    edits, left_out = _edits(bank, saved)
-    if left_out:
-        logger.warning(
-            f"Changes left out, as the bank's problem or key is no longer the one reviewed: {len(left_out):,} "
-            f"(id {', '.join(left_out[:10])}{', …' if len(left_out) > 10 else ''})."
-        )
-    unfit = bank.unfit_edits(edits)
-    for row in (row for row in bank if row.index in unfit) if unfit else ():
-        logger.warning(f"Left as it is, to change by hand (id {row.id}): {unfit[row.index]}.")
-        left_out.append(row.id)
-        del edits[row.index]
+    edits, ids, left_out = {}, {}, {}
+    for row, decision in _last_decisions(bank, saved):
+        edit = _edit(decision)
+        if row and edit.answer and row.answer != decision.answer:
+            if row.answer != edit.answer:
+                left_out[decision.id] = "the bank's key is no longer the one reviewed"
+            edit = edit._replace(answer=None)
+        if row and any(edit):
+            edits[row.index], ids[row.index] = edit, row.id
+        elif any(edit):
+            left_out[decision.id] = "the bank's problem is no longer the one reviewed"
+    for index, cause in bank.unfit_edits(edits).items():
+        left_out[ids[index]] = cause
+        del edits[index]
+    for row_id, cause in left_out.items():
+        logger.warning(f"A change is left out, to make by hand (id {row_id}): {cause}.")
     if output is not None:
         bank.write_copy(output, edits=edits)
     return Applied(
         rewritten=sum(edit.question is not None for edit in edits.values()),
         rekeyed=sum(edit.answer is not None for edit in edits.values()),
-        left_out=tuple(dict.fromkeys(left_out)),
+        left_out=tuple(left_out),
     )
 
 
-def _edits(bank: Bank, reviews: list[tuple[Decision, ...]]) -> tuple[dict[int, Edit], list[str]]:
+def _last_decisions(bank: Bank, reviews: list[tuple[Decision, ...]]) -> list[tuple[Row | None, Decision]]:
+    """The last decision on each row, and those on problems that the bank no longer has."""
     reviewed = {decision.question for decisions in reviews for decision in decisions}
     rows = [row for row in bank if row.question in reviewed]
     if not rows:
         raise InputError(f"no reviewed problem is in {bank.name}: is this the bank that was checked?")
-    latest: dict[int, tuple[Row, Decision]] = {}
-    left_out, overruled = [], 0
-    placed = (pair for decisions in reviews for pair in _place(decisions, rows))
-    for row, decision in sorted(placed, key=lambda pair: pair[1].decided_at):
-        if row is not None:
-            overruled += row.index in latest and _edit(latest[row.index][1]) != _edit(decision)
-            latest[row.index] = row, decision
-        elif any(_edit(decision)):
-            left_out.append(decision.id)
-    if overruled:
+    placed = [pair for decisions in reviews for pair in _place(decisions, rows)]
+    placed.sort(key=lambda pair: pair[1].decided_at)
+    last = {row.index: (row, decision) for row, decision in placed if row}
+    if overruled := sum(_edit(decision) != _edit(last[row.index][1]) for row, decision in placed if row):
         logger.warning(f"Changes that a later decision on the same problem replaces: {overruled:,}.")
-    edits = {}
-    for row, decision in latest.values():
-        edit = _edit(decision)
-        if edit.answer and row.answer != decision.answer:  # somebody has changed the key since
-            left_out += [] if row.answer == edit.answer else [decision.id]
-            edit = edit._replace(answer=None)
-        if any(edit):
-            edits[row.index] = edit
-    return edits, list(dict.fromkeys(left_out))
+    return [*last.values(), *((row, decision) for row, decision in placed if not row)]
 
 
 def _edit(decision: Decision) -> Edit:

@@ -101,8 +101,8 @@ class Audit:
     def estimate(self) -> Estimate:
         """Count what is left to judge and price it, with no call and no change to any file."""
         results = self._load(dry=True)
-        least = estimate_run(results.pending(), results.left, self._task.least_cost)
-        most = least + estimate_run(results.pending(), results.left, self._task.further_cost)
+        least = estimate_run(results.pending(), results.left, self._task.cost)
+        most = estimate_run(results.pending(), results.left, partial(self._task.cost, doubted=True))
         if isinstance(self.backend, Batch):
             least, most = at_half_price(least), at_half_price(most)
         refused = len(results) - results.left - results.resumed
@@ -192,18 +192,9 @@ class Audit:
         return results
 
     def _open_run(self, *, dry: bool) -> Run[Judgement]:
-        journal = None
-        if self._claimed:
-            journal = find_journal(
-                self._claimed,
-                self._task,
-                self._bank.name,
-                restart=self.restart,
-                keep_earlier=self.keep_earlier,
-                dry=dry,
-            )
-            if not dry:
-                journal.parent.mkdir(exist_ok=True)
+        journal = find_journal(
+            self._claimed, self._task, self._bank.name, restart=self.restart, keep_earlier=self.keep_earlier, dry=dry
+        )
         return Run(Judgement, journal, restart=self.restart, dry=dry, concurrency=self.concurrency, budget=self.budget)
 
     def _problem(self, row: Row) -> Problem:

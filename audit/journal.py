@@ -33,8 +33,10 @@ class Claim(Value):
 
 def find_journal(
     outputs: Sequence[Path], task: Task, bank: str, *, restart: bool, keep_earlier: bool, dry: bool
-) -> Path:
+) -> Path | None:
     """Where this run's journal is or will be. An output made in another way is not taken over by accident."""
+    if not outputs:
+        return None
     stem = re.sub(r"[^\w.-]+", "_", Path(bank).name)[-48:] + f".{task.command}"
     own, folders = f"{stem}.{digest(task.fingerprints)[:12]}.journal", [output.parent / FOLDER for output in outputs]
     begun = {
@@ -56,19 +58,22 @@ def find_journal(
             mixed = earlier[0].with_name(f"{stem}.{digest([own, earlier[0].name])[:12]}.journal")
             if not (dry or mixed.exists()):  # a copy, so that no other run takes the mixture for one program's work
                 Database("", earlier[0]).close()  # refuses one in use, and folds in the log of one that was killed
-                with replacing(mixed, like=earlier) as scratch:
+                with replacing(mixed, like=earlier[:1]) as scratch:
                     shutil.copyfile(earlier[0], scratch)
             return mixed if mixed.exists() else earlier[0]
     if begun and not (existing or restart):
         output, found = next(iter(begun.values()))
         raise InputError(f"{output} was begun with {_difference(found, task)}")
+    if not (dry or existing):
+        folders[0].mkdir(exist_ok=True)
     return existing or folders[0] / own
 
 
 def claim_outputs(outputs: Sequence[Path], task: Task, journal: Path | None) -> None:
     """Call this only once something is paid for, so that a run with a mistyped model name binds nobody."""
     for path in map(_claim_path, outputs):
-        claim = Claim(fingerprints=task.fingerprints, model=model_name(task.lm), journal=journal and journal.name)
+        assert journal
+        claim = Claim(fingerprints=task.fingerprints, model=model_name(task.lm), journal=journal.name)
         path.parent.mkdir(exist_ok=True)
         write_text(path, dump_versioned(claim, FORMAT_VERSION), like=[journal])
 
@@ -85,13 +90,13 @@ def _claim_path(output: Path) -> Path:
 
 def _difference(earlier: Claim, now: Task) -> str:
     """What has changed, and the ways to go on."""
-    changed = {name for name, value in now.fingerprints.items() if earlier.fingerprints.get(name) != value}
-    if "command" in changed:
-        return f"another command ({earlier.fingerprints.get('command')}): name another output, or add --restart"
+    if (command := earlier.fingerprints.get("command")) != now.command:
+        return f"another command ({command}): name another output, or add --restart"
     what = "another program, taxonomy or release's prompts"
-    if "model" in changed:
-        same_name = earlier.model == model_name(now.lm)
-        what = "another server or model settings" if same_name else f"another model ({earlier.model})"
+    if earlier.model != model_name(now.lm):
+        what = f"another model ({earlier.model})"
+    elif earlier.fingerprints.get("model") != now.fingerprints["model"]:
+        what = "another server or model settings"
     return (
         f"{what}: add --keep-earlier (keep_earlier=True) to keep its results and judge only the rest, "
         "or --restart (restart=True) to judge every row anew"

@@ -88,18 +88,16 @@ class Task(ABC):
         """The prompts that are sent whatever the replies. Those of a user's module are not known."""
         return self.program.opening_prompts(**self._arguments(problem)) if isinstance(self.program, Program) else []
 
-    def least_cost(self, problem: Problem) -> Usage:
-        """The cost of the opening prompts, or else of one call to each predictor of a user's module."""
-        if (prompts := self.opening_prompts(problem)) or isinstance(self.program, Program):
-            return estimate_calls(self.lm, prompts)
-        row = {"content": " ".join(map(str, self._arguments(problem).values()))}
-        texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
-        return estimate_calls(self.lm, [[{"content": text}, row] for text in texts])
-
-    def further_cost(self, problem: Problem) -> Usage:
-        """The cost of the calls that only a doubted problem gets."""
-        further = getattr(self.program, "further_prompts", None)
-        return estimate_calls(self.lm, further(**self._arguments(problem)) if further else [])
+    def cost(self, problem: Problem, *, doubted: bool = False) -> Usage:
+        """The cost of the calls that every problem gets, or of all that a `doubted` one gets."""
+        arguments, prompts = self._arguments(problem), self.opening_prompts(problem)
+        if not (prompts or isinstance(self.program, Program)):  # guess one call to each predictor of a user's module
+            row = {"content": " ".join(map(str, arguments.values()))}
+            prompts = [
+                [{"content": each.signature.instructions}, row] for each in all_predictors(self.program).values()
+            ]
+        further = self.program.further_prompts(**arguments) if doubted and checker_in(self.program) else []
+        return estimate_calls(self.lm, [*prompts, *further])
 
     # Judging many, and resuming
 

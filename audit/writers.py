@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,12 +24,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
-CELL_LENGTH = 32_767  # Excel's limit
-_CUT = " […cut]"
+CELL_LENGTH = 32_767  # Excel's limit, in which a rare character such as an emoji counts twice
+_PIECE = 16_000  # so many characters always fit, escapes included
 _WIDTHS = {"question": 60, "findings": 60, "worth_a_look": 40, "reason": 30, "fixed_question": 60, "fixes": 60}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as "A"
+_escaped = partial(re.compile(r"_(?=x[0-9A-Fa-f]{4}_)").sub, "_x005F_")  # Excel reads _x0041_ as "A"
 
 
 def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
@@ -95,13 +96,17 @@ def _write_xlsx(results: "Results", path: Path) -> None:
     book, columns, rows, cut = Workbook(write_only=True), results.columns, _table(results), 0
     styles = {"font": Font(bold=True), "alignment": Alignment(wrap_text=True, vertical="top")}
 
+    long_cells = cache(lambda: book.create_sheet("long cells"))
+
     def cell(value: Any, style: str) -> Any:
         nonlocal cut
-        value = _excel_value(value)
-        if isinstance(value, str) and len(value) > CELL_LENGTH:
-            value, cut = value[: CELL_LENGTH - len(_CUT)] + _CUT, cut + 1
+        if isinstance(value := _excel_value(value), str) and len(_escaped(value).encode("utf-16-le")) > 2 * CELL_LENGTH:
+            long_cells().append([cell(value[at : at + _PIECE], style) for at in range(0, len(value), _PIECE)])
+            cut += 1
+            value = f"{value[:_PIECE]} […row {cut} of the sheet “long cells” has what is cut]"
         made = WriteOnlyCell(sheet, value)
         if isinstance(value, str):
+            made.value = _escaped(value)
             made.data_type = "s"  # openpyxl takes "=..." for a formula and "#N/A" for an error
         setattr(made, style, styles[style])
         return made
@@ -117,15 +122,16 @@ def _write_xlsx(results: "Results", path: Path) -> None:
             sheet.append([None if value is None else cell(value, "alignment") for value in row])
     book.save(path)
     if cut:
-        logger.warning(f"Cells cut at Excel's {CELL_LENGTH:,} characters: {cut}. JSON Lines and CSV keep them whole.")
+        logger.warning(
+            f"Cells cut at Excel's {CELL_LENGTH:,} characters: {cut}. The sheet “long cells” has them whole."
+        )
 
 
 def _excel_value(value: Any) -> Any:
     """A number stays one where Excel holds it exactly; the rest is text."""
     if isinstance(value, int | float) and abs(value) < 1e15:
         return value
-    text = _NOT_XML.sub(lambda found: found[0].encode("unicode_escape").decode(), text_of(value))
-    return _EXCEL_ESCAPE.sub("_x005F_", text) or None
+    return _NOT_XML.sub(lambda found: found[0].encode("unicode_escape").decode(), text_of(value)) or None
 
 
 _WRITERS: dict[str, Callable[["Results", Path], None]] = {

@@ -119,5 +119,4 @@ def _listed(results: "Results") -> Iterator[Result]:
     if len(results) <= MAX_ROWS:
         return iter(results)
     ranks = ((row.status != "sound", bool(row.worth_a_look), row.risk or 0, -at) for at, row in enumerate(results))
-    kept = {-rank[-1] for rank in nlargest(MAX_ROWS, ranks)}
-    return (row for at, row in enumerate(results) if at in kept)
+    return map(results.__getitem__, sorted(-rank[-1] for rank in nlargest(MAX_ROWS, ranks)))

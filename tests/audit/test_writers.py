@@ -8,6 +8,7 @@ import dspy
 import pytest
 from bank_script import DISCOUNT, MELONS, MELONS_FIXED, ROPE, boxes, many, read_rows
 from openpyxl import load_workbook
+from openpyxl.utils.escape import unescape
 from pages import flagged, made_up, sound
 
 from wellposed import audit
@@ -92,11 +93,22 @@ def test_xlsx_holds_no_formula_and_keeps_numbers(tmp_path):
     assert read == [*FORMULAS, "#N/A", 2.5, "1000000000000000001", "bell\\x07", "A_x0041_B"]
 
 
-def test_xlsx_says_when_it_cuts_a_cell_and_spills_onto_more_sheets(tmp_path, monkeypatch, caplog):
+def test_xlsx_spills_onto_more_sheets(tmp_path, monkeypatch):
     monkeypatch.setattr(writers, "SHEET_ROWS", 2)
-    book = load_workbook(classify([*many(2), "x" * 40_000], tmp_path / "out.xlsx"))
-    assert [sheet.max_row for sheet in book] == [3, 2]
-    assert book["results 2"]["B2"].value.endswith("cut]") and "Cells cut" in caplog.text
+    book = load_workbook(classify(many(3), tmp_path / "out.xlsx"))
+    assert {sheet.title: sheet.max_row for sheet in book} == {"results": 3, "results 2": 2}
+
+
+@pytest.mark.parametrize("text", ["x" * 40_000, "=😀" * 12_000, "_x0041" * 5_000], ids=["plain", "emoji", "escapes"])
+def test_xlsx_says_when_it_cuts_a_cell_and_keeps_its_whole_text(tmp_path, caplog, text):
+    path = classify([{"question": boxes(1), "notes": text}], tmp_path / "out.xlsx")
+    (row,) = open_bank(path)
+    assert (
+        row.extra["notes"].endswith("row 1 of the sheet “long cells” has what is cut]") and "Cells cut" in caplog.text
+    )
+    (pieces,) = load_workbook(path)["long cells"].values
+    assert "".join(map(unescape, pieces)) == text
+    assert max(len(piece.encode("utf-16-le")) // 2 for piece in pieces) <= writers.CELL_LENGTH
 
 
 def test_overlapping_quotes_are_marked_and_the_pieces_join_to_the_problem():
