@@ -186,7 +186,7 @@ class Audit:
 
         with self._open_run(dry=True) as run:
             results.load(rows(run))
-        cap = self.budget and self.budget.calls
+        cap = self.budget.calls if self.budget else None
         if count := results.left if cap is None else min(results.left, cap):
             ready_model(task.program, task.lm, (problem.question for problem in results.pending()), count, dry=dry)
         return results
