@@ -1,12 +1,13 @@
 """Compare a value with a key in plain text, whatever their shape: a formula, a list, a ratio or an interval."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import sympy
+from sympy.core.logic import fuzzy_and, fuzzy_or
 
 from wellposed.solver.keys import shapes
 from wellposed.solver.keys.expressions import Value, as_fraction, evaluate
@@ -18,16 +19,9 @@ _SEVERAL = (tuple, list, sympy.Tuple, sympy.FiniteSet)
 _EQUALS = re.compile("(?<![<>!])=|(?=≈)")
 # These can be computed, but may be a range, a date, a list or a choice.
 _PERHAPS_NO_EXPRESSION = re.compile(r"e|[0-9.]+ ?- ?[0-9.]+(?:-[0-9]+)?|[0-9]+/[0-9]+/[0-9]+|.*[0-9],[0-9].*")
-
-
-def _all(verdicts: Iterable[bool | None]) -> bool | None:
-    found = set(verdicts)
-    return False if False in found else None if None in found else True
-
-
-def _any(verdicts: Iterable[bool | None]) -> bool | None:
-    found = set(verdicts)
-    return True if True in found else False if found == {False} else None
+# "And" and "or" in which None is a verdict that is not known.
+_all: Callable[[Iterable[bool | None]], bool | None] = fuzzy_and
+_any: Callable[[Iterable[bool | None]], bool | None] = fuzzy_or
 
 
 def unanimous(verdicts: Iterable[bool | None]) -> bool | None:
@@ -164,9 +158,7 @@ class Comparison(NumberComparison):
 
     def _ratio(self, values: tuple[Value, ...], terms: list[str]) -> bool | None:
         sizes = [as_fraction(found[0]) if (found := evaluate(term, {})) else None for term in terms]
-        numbers = [as_fraction(value) for value in values]
-        if len(numbers) == 1:
-            numbers.append(Fraction(1))
+        numbers = [as_fraction(value) for value in (values if len(values) > 1 else (*values, 1))]
         known = [(number, size) for number, size in zip(numbers, sizes, strict=False) if number is not None and size]
         if not len(known) == len(numbers) == len(sizes):
             return None

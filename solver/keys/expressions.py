@@ -37,17 +37,22 @@ def as_fraction(value: Value) -> Fraction | None:
             return Fraction(0) if estimate == 0 else None
         return as_fraction(sympy.Rational(estimate))
     try:
-        return Fraction(str(value) if isinstance(value, float) else value)
-    except (ValueError, OverflowError, TypeError):  # NaN and the infinities
+        return Fraction(value if isinstance(value, int | Fraction) else str(value))
+    except (ValueError, ZeroDivisionError):  # NaN, the infinities, and what is no number
         return None
 
 
-def evaluate(text: str, letters: Mapping[str, Fraction | None]) -> list[sympy.Expr]:
+def evaluate(text: str, letters: Mapping[str, Fraction | None] | None = None) -> list[sympy.Expr]:
     """The expression's value, given those of its letters. It has two if `log` names no base, and none if unread.
 
-    A letter whose value is None stays in the result.
+    Without `letters`, those of a formula such as `2ab + c` stay in the result.
     """
-    text, words = _in_notation(text)
+    text = rewritten(text, _IN_NOTATION)
+    words = set(re.findall(r"[^\W\dπ][^\Wπ]*", text)) - SPELLINGS.keys()
+    words = {word for word in words if not re.fullmatch("pi|log_[0-9]+", word)}
+    if letters is None:
+        products = (word for word in words - {"e"} if re.fullmatch("[a-zA-Zα-ω]{1,3}", word))  # a longer word is none
+        letters = dict.fromkeys(sorted("".join(products)))
     for word in words - letters.keys():
         if not set(word) <= letters.keys() and word != "e":
             return []
@@ -59,16 +64,3 @@ def evaluate(text: str, letters: Mapping[str, Fraction | None]) -> list[sympy.Ex
     readings = dict.fromkeys((text, re.sub(r"\blog(?= ?\([^,]*$)", "lg", text)))
     values = [solve(f"{given} [[answer {reading} ]]").value for reading in readings]
     return [value for value in values if isinstance(value, sympy.Expr)]
-
-
-def letters_in(text: str) -> list[str]:
-    """The letters of a formula such as `2ab + c`. A longer word is no product."""
-    words = _in_notation(text)[1] - {"e"}
-    return sorted({letter for word in words if re.fullmatch("[a-zA-Zα-ω]{1,3}", word) for letter in word})
-
-
-def _in_notation(text: str) -> tuple[str, set[str]]:
-    """The text in the solver's notation, and its words that are no functions."""
-    text = rewritten(text, _IN_NOTATION)
-    words = set(re.findall(r"[^\W\dπ][^\Wπ]*", text)) - SPELLINGS.keys() - {"pi"}
-    return text, {word for word in words if not re.fullmatch(r"log_[0-9]+", word)}

@@ -60,13 +60,11 @@ _AFTER_LATEX = [
 ]
 
 _TEXT = ("text", "textrm", "textbf", "textit", "textnormal", "mathrm", "mathbf", "mathit", "mathsf", "mbox")
-_WITH_ARGUMENTS = {
-    **dict.fromkeys(("frac", "dfrac", "tfrac", "cfrac", "nicefrac"), "(({})/({}))"),
-    **dict.fromkeys(("binom", "dbinom", "tbinom"), " binomial({}, {})"),
-    **dict.fromkeys((*_TEXT, "operatorname", "boldsymbol", "bm", "emph", "underline", "boxed", "num", "mathbb"), "{}"),
-}
 _SIZES = ("left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "middle", "rm", "bf", "!")
-_SYMBOLS = {
+_COMMANDS = {  # what each is written as, with %s for an argument
+    **dict.fromkeys(("frac", "dfrac", "tfrac", "cfrac", "nicefrac"), "((%s)/(%s))"),
+    **dict.fromkeys(("binom", "dbinom", "tbinom"), " binomial(%s, %s)"),
+    **dict.fromkeys((*_TEXT, "operatorname", "boldsymbol", "bm", "emph", "underline", "boxed", "num", "mathbb"), "%s"),
     **dict.fromkeys((*_SIZES, "displaystyle", "textstyle"), ""),
     **dict.fromkeys((",", ";", ":", " ", "quad", "qquad"), " "),
     **dict.fromkeys(("le", "leq", "leqslant"), "≤"),
@@ -80,9 +78,9 @@ _SYMBOLS = {
     **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "emptyset": "∅", "varnothing": "∅", "ne": "≠"},
     **{"pounds": "£", "euro": "€", "yen": "¥", "textdollar": "$", "alpha": "α", "beta": "β", "theta": "θ"},
 }
-_MACROS = [MacroSpec(name, "{" * form.count("{}")) for name, form in _WITH_ARGUMENTS.items()]
+_MACROS = [MacroSpec(name, "{" * form.count("%s")) for name, form in _COMMANDS.items()]
 _CONTEXT = LatexContextDb()
-_CONTEXT.add_context_category("keys", macros=[*_MACROS, MacroSpec("sqrt", "[{"), *map(MacroSpec, _SYMBOLS)])
+_CONTEXT.add_context_category("keys", macros=[*_MACROS, MacroSpec("sqrt", "[{")])
 
 
 def plain(text: str) -> str:
@@ -130,11 +128,9 @@ def _written(nodes: list[Any]) -> str:
 
 
 def _macro(node: Any) -> str:
-    if node.macroname in _SYMBOLS:
-        return str(_SYMBOLS[node.macroname] + node.macro_post_space)
-    if node.macroname not in (*_WITH_ARGUMENTS, "sqrt") or node.nodeargd is None:
+    if node.macroname not in (*_COMMANDS, "sqrt") or node.nodeargd is None:
         raise latexwalker.LatexWalkerError("an unknown command")
-    args = [arg and _written(getattr(arg, "nodelist", [arg])) for arg in node.nodeargd.argnlist]
+    args = tuple(arg and _written(getattr(arg, "nodelist", [arg])) for arg in node.nodeargd.argnlist)
     if node.macroname == "sqrt":
         return f"(({args[1]})^(1/({args[0]})))" if args[0] else f"√({args[1]})"
-    return _WITH_ARGUMENTS[node.macroname].format(*args)
+    return _COMMANDS[node.macroname] % args + ("" if args else str(node.macro_post_space))

@@ -15,7 +15,7 @@ from wellposed.answers import box_spans, final_answer
 from wellposed.solver.keys import shapes
 from wellposed.solver.keys.asked import read_asked
 from wellposed.solver.keys.comparison import Comparison, unanimous
-from wellposed.solver.keys.expressions import Value, evaluate, letters_in
+from wellposed.solver.keys.expressions import Value, evaluate
 from wellposed.solver.keys.markup import plain
 from wellposed.solver.keys.numbers import Rounding
 from wellposed.solver.keys.quantities import Key, read_quantity
@@ -130,7 +130,7 @@ def _value_of(text: str) -> Any:
     if parts := listing.items if listing else [] if shapes.clock(bare) else shapes.ratio(bare):
         values = [_value_of(part) for part in parts[: shapes.MOST_VALUES + 1]]
         return None if None in values else sympy.FiniteSet(*values) if text[0] == "{" else tuple(values)
-    found = evaluate(bare, dict.fromkeys(letters_in(bare)))
+    found = evaluate(bare)
     return found[0] if len(found) == 1 else None
 
 
