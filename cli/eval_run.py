@@ -4,6 +4,7 @@ import argparse
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import dspy
 
@@ -113,8 +114,8 @@ def _programs(args: argparse.Namespace, models: list[dspy.LM], progress: Progres
     dataset = _dataset(args.data, args)
     chosen = {path: as_checked(load(path)) for path in args.program} if args.program else dataset.default_program()
     settings = keywords(args, "max_risk", "votes", "prove", "strict_keys", "rounded_keys")
-    programs = {name: with_settings(program, **settings) for name, program in chosen.items()}
-    evaluators = evaluators_of(programs, models, dataset.problems_for(next(iter(chosen.values()))), _protocol(args))
+    makers = {name: partial(with_settings, program, **settings) for name, program in chosen.items()}
+    evaluators = evaluators_of(makers, models, dataset.problems_for(next(iter(chosen.values()))), _protocol(args))
     if _needs_risk(args) and not any(evaluator.gives_risk for evaluator in evaluators):
         raise InputError(NO_RISK)
     store = PredictionStore(args.store, args.no_cache, args.keep_earlier, args.concurrency, progress.step, args.data)

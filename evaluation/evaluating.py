@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,8 +12,8 @@ import dspy
 
 from wellposed.errors import InputError, ReplyError
 from wellposed.evaluation.detection import Detection, score_labels
-from wellposed.evaluation.gold import gold_of, scorable, with_types
-from wellposed.evaluation.prediction_file import Origin, PredictionFile, Query, Record, cell, record_of
+from wellposed.evaluation.gold import Gold, gold_of, with_types
+from wellposed.evaluation.prediction_file import Failure, Origin, PredictionFile, Query, Record, cell, record_of
 from wellposed.evaluation.solving import Solving, score_answers
 from wellposed.files import StrPath
 from wellposed.lm import Predictor, Usage, current_lm, is_smoke_test, model_fingerprint, model_name
@@ -26,7 +26,7 @@ from wellposed.programs.choosing import checker_in
 from wellposed.programs.columns import ColumnClassifier, field_name
 from wellposed.programs.forecast import ready_model
 from wellposed.programs.inputs import input_names
-from wellposed.programs.labels import LabelField, label_field
+from wellposed.programs.labels import LabelField, label_field, label_fields
 from wellposed.runs import Run, check_outputs, estimate_calls, estimate_run
 from wellposed.runs.progress import OnStep
 from wellposed.signatures.classifier import cases_in, one_line
@@ -72,7 +72,7 @@ def evaluate(
         target: The output to score, where several hold labels.
         keep_earlier: Go on from the store's latest predictions, although other prompts or another model made them.
     """
-    evaluator = Evaluator(program, problems, name=name, taxonomy=taxonomy, protocol=protocol, target=target)
+    evaluator = Evaluator(program, list(problems), name, protocol, taxonomy, target)
     return PredictionStore(store, keep_earlier=keep_earlier, concurrency=concurrency).evaluate([evaluator])[0]
 
 
@@ -84,56 +84,47 @@ def rescore(
     Give the `taxonomy` if it is your own, and the problems call its types by their titles or aliases.
     """
     predictions = PredictionFile.load(path)
-    return _score(predictions, list(problems), name or predictions.origin.program, taxonomy, predictions.runs)
+    runs = max((record.run for record in predictions.records.values()), default=1)
+    gold = gold_of(list(problems), predictions.origin, taxonomy)
+    return _score(predictions, gold, name or predictions.origin.program, runs)
 
 
 class Evaluator:
-    """A program, a model and some problems, made ready to run. Whatever can fail without a call fails here."""
+    """A program, the configured model and some problems, ready to run. Whatever can fail without a call fails here."""
 
     def __init__(
         self,
         program: dspy.Module,
-        problems: Iterable[dspy.Example],
-        *,
+        problems: Sequence[dspy.Example],
         name: str | None = None,
-        lm: dspy.BaseLM | None = None,
-        taxonomy: Taxonomy | None = None,
         protocol: Protocol | None = None,
+        taxonomy: Taxonomy | None = None,
         target: str | None = None,
     ) -> None:
-        self.problems, self.name = list(problems), name or _describe(program)
+        self.name, protocol = name or _describe(program), protocol or Protocol()
         self.taxonomy = taxonomy or next((each.taxonomy for each in find_modules(program, Classifier).values()), None)
-        self._field = _own_label(program, self.problems, target) if target or not self.taxonomy else None
+        self._field = _own_label(program, problems, target) if target or not self.taxonomy else None
         if self.taxonomy or self._field:
-            self.program, self.runs = _bound(program, lm), 1
+            self.program, self.runs = _bound(program), 1
         else:
-            protocol = protocol or Protocol()
             sampling = {"temperature": protocol.temperature, "max_tokens": protocol.max_tokens}
-            self.program, self.runs = _bound(program, lm, cache=False, **sampling), protocol.runs
-        self.origin = self._origin()
+            self.program, self.runs = _bound(program, cache=False, **sampling), protocol.runs
+        checker = checker_in(program)
+        self.gives_risk = checker is not None and checker.max_risk is not None
+        self._checks_keys = checker is not None and (checker.evidence or self.gives_risk)
+        self.origin = self._origin(problems)
         self.lm = next(iter(all_predictors(self.program).values())).lm
-        rows = scorable(self.problems, self.origin)
-        gold = gold_of(rows, self.origin, self.taxonomy) if self.origin.task == "detect" else None
-        # Two programs can be compared if they agree on this.
-        self.question_asked = (self.origin.label, self.origin.inputs) if self._field else gold and gold.types
-        if gold and gold.verdicts and self.taxonomy and self._checks_keys():
+        self.gold = gold_of(problems, self.origin, self.taxonomy)
+        if self.gold.verdicts and self.taxonomy and self._checks_keys:
             self.taxonomy = with_types(self.taxonomy, [ANSWER_KEY])
-            self.origin = self._origin()
-        queries = [(self.origin.query(row, run + 1), row) for run in range(self.runs) for row in rows]
+            self.origin = self._origin(problems)
+        self.key = self.origin.fingerprint  # evaluators that agree on it share their predictions
+        queries = [(self.origin.query(row, run + 1), row) for run in range(self.runs) for row in self.gold.problems]
         self.queries = list({query.key: query for query, _ in queries}.values())
         self._rows = {query.key: row for query, row in queries}
 
-    @property
-    def gives_risk(self) -> bool:
-        return getattr(checker_in(self.program), "max_risk", None) is not None
-
     def answer(self, query: Query) -> Record:
-        try:
-            return record_of(query, self.program(**self._arguments(query)), self.origin, self.taxonomy)
-        except ReplyError as error:
-            if self.origin.is_final(miss := Record(**dict(query), failed="reply", error=str(error))):
-                return miss
-            raise
+        return record_of(query, self.program(**self._arguments(query)), self.origin, self.taxonomy)
 
     def cost(self, query: Query, *, doubted: bool = False) -> Usage:
         """The likely cost of the calls that every problem gets, or of all that a checker makes for a `doubted` one."""
@@ -146,12 +137,7 @@ class Evaluator:
         further = self.program.further_prompts(**arguments) if doubted and checker_in(self.program) else []
         return estimate_calls(self.lm, [*self.program.opening_prompts(**arguments), *further])
 
-    def score(self, predictions: PredictionFile) -> Detection | Solving:
-        if quoted := self._quoted():
-            logger.warning(f"{self.name} shows {len(quoted)} of these problems as examples, so its score is too high")
-        return _score(predictions, self.problems, self.name, self.taxonomy, self.runs, quoted)
-
-    def _quoted(self) -> set[str]:
+    def quoted(self) -> set[str]:
         """The problems that the prompts show with their labels: as worked turns, in definitions, or in a guide."""
         predictors = all_predictors(self.program).values()
         shown = {self.origin.text_of(dspy.Example(demo)) for predictor in predictors for demo in predictor.demos}
@@ -162,7 +148,7 @@ class Evaluator:
         inputs = self.origin.inputs if self._field else ["question"]
         return {
             text
-            for row in self._rows.values()
+            for row in self.gold.problems
             if not shown.isdisjoint([text := self.origin.text_of(row), one_line(text)])
             or all(render_inputs({name: str(cell(row, name))}) in guides for name in inputs)
         }
@@ -171,29 +157,25 @@ class Evaluator:
         row = self._rows[query.key]
         return {name: value for name in self.origin.inputs if (value := cell(row, name)) is not None}
 
-    def _checks_keys(self) -> bool:
-        checker = checker_in(self.program)
-        return checker is not None and (checker.evidence or self.gives_risk)
-
-    def _inputs(self) -> tuple[str, ...]:
+    def _inputs(self, problems: Sequence[dspy.Example]) -> tuple[str, ...]:
         """A checker sees the key where the labels can fault one. A user's module gets what the rows mark as inputs."""
-        if self._checks_keys() and self.taxonomy and ANSWER_KEY in self.taxonomy.names:
+        if self._checks_keys and self.taxonomy and ANSWER_KEY in self.taxonomy.names:
             return ("question", "answer")
         if isinstance(self.program, ColumnClassifier):
             return tuple(self.program.inputs)
         if isinstance(self.program, Program):
             return ("question",)
-        marked = {name for row in self.problems for name in getattr(row, "_input_keys", None) or ()}
+        marked = {name for row in problems for name in getattr(row, "_input_keys", None) or ()}
         needed = [name for name, required in input_names(self.program).items() if required or name in marked]
         if self._field and (names := needed or list(input_names(self.program))):
             return tuple(names)
         return tuple(dict.fromkeys(["question", *needed]))
 
-    def _origin(self) -> Origin:
+    def _origin(self, problems: Sequence[dspy.Example]) -> Origin:
         models = [predictor.lm for predictor in all_predictors(self.program).values()]
         if not models:
             raise InputError(f"{type(self.program).__name__} calls no model: give its labels to `score`")
-        field, inputs = self._field, self._inputs()
+        field, inputs = self._field, self._inputs(problems)
         types = field.names if field else self.taxonomy.names if self.taxonomy else []
         prompts = fingerprint(self.program), type(dspy.settings.adapter).__name__
         identity = [*prompts, types, *map(model_fingerprint, models), *inputs[1:], *([field.name] if field else [])]
@@ -211,19 +193,19 @@ class Evaluator:
 
 
 def evaluators_of(
-    programs: Mapping[str, dspy.Module],
+    makers: Mapping[str, Callable[[], dspy.Module]],
     models: Sequence[dspy.BaseLM],
     problems: Sequence[dspy.Example],
     protocol: Protocol | None = None,
 ) -> list[Evaluator]:
-    """One for each program on each model."""
-    prefixes = [f"{model_name(lm)}: " if len(models) > 1 else "" for lm in models]
-    evaluators = [
-        Evaluator(program, problems, name=prefix + name, lm=lm, protocol=protocol)
-        for prefix, lm in zip(prefixes, models, strict=True)
-        for name, program in programs.items()
-    ]
-    if len({evaluator.question_asked for evaluator in evaluators}) > 1:
+    """One for each program on each model. A program is made while its model is the configured one."""
+    evaluators = []
+    for lm in models:
+        prefix = f"{model_name(lm)}: " if len(models) > 1 else ""
+        with dspy.context(lm=lm):
+            evaluators += [Evaluator(make(), problems, prefix + name, protocol) for name, make in makers.items()]
+    asked = {(each.origin.label, each.origin.inputs) if each.origin.label else each.gold.types for each in evaluators}
+    if len(asked) > 1:
         raise InputError("programs can be compared only if they all solve, or all give the same labels")
     return evaluators
 
@@ -252,14 +234,12 @@ class PredictionStore:
         return least, most
 
     def evaluate(self, evaluators: Sequence[Evaluator]) -> list[Detection | Solving]:
-        files = [self._prepare(evaluator, dry=False)[0] for evaluator in evaluators]
-        runs: dict[str, Run[Record]] = {}
+        files = {each.key: self._prepare(each, dry=False)[0] for each in evaluators}
         with ExitStack() as stack:  # all end together, so that a `fresh` command which is cut short can go on
-            for evaluator, predictions in zip(evaluators, files, strict=True):
-                if (key := predictions.origin.fingerprint) not in runs:
-                    runs[key] = stack.enter_context(self._begin(predictions))
-                self._ask(evaluator, predictions, runs[key])
-        return [evaluator.score(predictions) for evaluator, predictions in zip(evaluators, files, strict=True)]
+            runs = {key: stack.enter_context(self._begin(predictions)) for key, predictions in files.items()}
+            for each in evaluators:
+                self._ask(each, files[each.key], runs[each.key])
+        return [_score(files[each.key], each.gold, each.name, each.runs, each.quoted()) for each in evaluators]
 
     def _prepare(self, evaluator: Evaluator, *, dry: bool) -> tuple[PredictionFile, list[Query]]:
         """What is stored and what is missing. Work beyond the default model is refused before any file is made."""
@@ -288,70 +268,65 @@ class PredictionStore:
         try:
             for outcome in run.each(answer, missing, evaluator.name, key=lambda query: query.key):
                 if outcome.failure:
-                    failed = "reply" if isinstance(outcome.failure, ReplyError) else "call"
-                    fields = dict(outcome.item) | {"failed": failed, "error": outcome.error, "usage": outcome.usage}
-                    predictions.records[outcome.item.key] = Record.model_validate(fields)
+                    failed: Failure = "reply" if isinstance(outcome.failure, ReplyError) else "call"
+                    miss = Record(**dict(outcome.item), failed=failed, error=outcome.error or "", usage=outcome.usage)
+                    predictions.records[miss.key] = miss
+                    if predictions.origin.is_final(miss):
+                        run.save(miss.key, miss)
         finally:
             predictions.records |= run.results()
             predictions.write(like=self.sources)
 
 
 def _score(
-    predictions: PredictionFile,
-    problems: Sequence[dspy.Example],
-    name: str,
-    taxonomy: Taxonomy | None,
-    runs: int,
-    quoted: Collection[str] = (),
+    predictions: PredictionFile, gold: Gold, name: str, runs: int, quoted: Collection[str] = ()
 ) -> Detection | Solving:
-    origin = predictions.origin
-    rows = scorable(problems, origin)
-    records = [[predictions.records.get(origin.query(row, run + 1).key) for run in range(runs)] for row in rows]
-    if not (found := [record for each in records for record in each if record]):
+    origin, rows = predictions.origin, gold.problems
+    stored = [[predictions.records.get(origin.query(row, run + 1).key) for run in range(runs)] for row in rows]
+    if not (found := [record for each in stored for record in each if record]):
         raise InputError(f"{predictions.path or origin.program} holds no prediction for these problems")
+    judged = [[record if record and origin.is_final(record) else None for record in each] for each in stored]
     common: dict[str, Any] = {
         "name": name,
         "model": origin.model,
         "smoke_test": origin.smoke_test,
         "usage": sum((record.usage for record in found), Usage()),
-        "skipped": len(problems) - len(rows),
+        "skipped": gold.skipped,
+        "unjudged": sum(each.count(None) for each in judged),
         "errors": dict(Counter(record.error for record in found if record.failed).most_common()),
         "file": predictions.path and str(predictions.path),
-        "questions": tuple(map(origin.text_of, rows)),
-        "ids": tuple(str(row.get("id", number)) for number, row in enumerate(rows, 1)),
-        "groups": tuple(None if row.get("group") is None else str(row["group"]) for row in rows),
+        "questions": map(origin.text_of, rows),
+        "ids": [str(row.get("id", number)) for number, row in enumerate(rows, 1)],
+        "groups": [None if row.get("group") is None else str(row["group"]) for row in rows],
     }
+    if quoted:
+        logger.warning(f"{name} shows {len(quoted)} of these problems as examples, so its score is too high")
     if origin.task == "solve":
-        return score_answers([str(row["answer"]) for row in rows], records, **common)
-    gold = gold_of(rows, origin, taxonomy)
+        return score_answers([str(row["answer"]) for row in rows], judged, **common)
     if unseen := [] if gold.verdicts else gold.types[len(origin.error_types) :]:
         logger.warning(f"{name} does not know these labels, so their rows count as misses: {', '.join(unseen)}")
-    common |= {"finds_flaws": not origin.label, "quoted": frozenset(quoted)}
-    return score_labels(gold, [first for first, *_ in records], **common)
+    return score_labels(gold, [first for first, *_ in judged], finds_flaws=not origin.label, quoted=quoted, **common)
 
 
 def _own_label(program: dspy.Module, problems: Sequence[dspy.Example], target: str | None) -> LabelField | None:
     """The output of a user's signature that the problems hold labels for. None makes the program a solver."""
     if isinstance(program, ColumnClassifier):
         return replace(label_field(program), name=program.label)
-    known = {name for problem in problems if isinstance(problem, dspy.Example) for name in problem} - {"answer"}
+    known = {name for problem in problems if isinstance(problem, dspy.Example) for name in problem}
     outputs = {name for predictor in all_predictors(program).values() for name in predictor.signature.output_fields}
+    if "answer" in known:  # a solver may write other columns too, such as its reasoning
+        outputs = {field.name for field in label_fields(program)} - {"answer"}
     if not target and (isinstance(program, Program) or known.isdisjoint(outputs)):
         return None
-    try:
-        field = label_field(program, target, known=known)
-    except InputError:
-        if target or not any("answer" in problem for problem in problems):
-            raise
-        return None
-    return field.fitted(problem.get(field.name) for problem in problems) if target or field.name in known else None
+    field = label_field(program, target, known=known - {"answer"})
+    return field.fitted(problem.get(field.name) for problem in problems)
 
 
-def _bound(program: dspy.Module, lm: dspy.BaseLM | None = None, **options: Any) -> dspy.Module:
-    """A copy of the program whose every call goes to its model (`lm`, unless it has its own) with these options."""
+def _bound(program: dspy.Module, **options: Any) -> dspy.Module:
+    """A copy of the program whose every call goes to its own model, or the configured one, with these options."""
     copy = program.deepcopy()
     for predictor in all_predictors(copy).values():
-        model = current_lm(predictor.lm or lm)
+        model = current_lm(predictor.lm)
         fixed = () if getattr(model.engine, "takes_temperature", True) else ("temperature",)
         changes = {name: value for name, value in options.items() if value is not None and name not in fixed}
         predictor.lm = model.copy(**changes) if changes else model

@@ -1,8 +1,8 @@
 """Which problems can be scored, and what their labels say."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dspy
 
@@ -12,7 +12,6 @@ from wellposed.errors import InputError
 from wellposed.evaluation.prediction_file import Origin, cell
 from wellposed.evaluation.scores import Choices
 from wellposed.programs.checking.evidence import ANSWER_KEY
-from wellposed.programs.labels import LabelField
 from wellposed.solver.keys.matching import read_key
 from wellposed.taxonomy import ErrorType, Taxonomy
 
@@ -25,24 +24,74 @@ _VERDICTS = Taxonomy(
 
 
 class Gold(NamedTuple):
-    """Each problem's labels, out of `types`. With `verdicts`, they say only: sound, flawed, or a wrong key."""
+    """The `problems` that can be scored, and each one's labels out of `types`. A solver's problems have no labels.
 
-    labels: list[tuple[str, ...]]
-    types: tuple[str, ...]
+    With `verdicts`, the labels say only: sound, flawed, or a wrong key.
+    """
+
+    problems: list[dspy.Example]
+    skipped: int
+    labels: Sequence[tuple[str, ...]] = ()
+    types: tuple[str, ...] = ()
     verdicts: bool = False
 
-    def in_its_terms(self, predicted: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        return _verdict(predicted) if self.verdicts and predicted else predicted
+
+def gold_of(problems: Sequence[dspy.Example], origin: Origin, taxonomy: Taxonomy | None) -> Gold:
+    """What the predictions of `origin` are scored against. If any label is a mere verdict, all are read as verdicts.
+
+    A program that learnt its labels from rows may meet one that those rows lacked. That is a miss, and the label
+    follows the program's own in `types`. Under a taxonomy with definitions, an unknown label is an error in the file.
+    """
+    rows = _scorable(problems, origin)
+    skipped = len(problems) - len(rows)
+    if origin.task == "solve":
+        return Gold(rows, skipped)
+    if field := origin.label_field:
+        for value in (cell(row, field.name) for row in rows if field.shape != "flags"):
+            for label in value if isinstance(value, list | tuple | set) else [value]:
+                if not _accepts(field.read, label):
+                    field = replace(field, values={**field.values, str(label): label})
+        labels = [_read(row, field.read, cell(row, field.name)) for row in rows]
+        return Gold(rows, skipped, labels, Choices(field.names) if field.shape == "one" else tuple(field.names))
+    if taxonomy is None:  # a file of predictions holds only the types' names
+        known = (each for each in map(load_taxonomy, _BUILT_IN) if tuple(each.names) == origin.error_types)
+        taxonomy = next(known, None) or Taxonomy.from_labels([origin.error_types], name="the program")
+    if not any(kind.definition for kind in taxonomy.types):
+        strays = [row.error_types for row in rows if row.get("error_types") and not _fits(taxonomy, row.error_types)]
+        names = Taxonomy.from_labels([taxonomy.names, *strays]).names
+        taxonomy = with_types(taxonomy, [name for name in names if not _fits(taxonomy, name)])
+    vocabularies = [_vocabulary(row, taxonomy) for row in rows]
+    labels = [_read(row, each.normalise, written_labels(row)) for row, each in zip(rows, vocabularies, strict=True)]
+    if _VERDICTS in vocabularies or any(row.get("error_types") is None for row in rows):
+        return Gold(rows, skipped, list(map(as_verdict, labels)), (FLAWED, WRONG_KEY), verdicts=True)
+    return Gold(rows, skipped, labels, tuple(taxonomy.names))
 
 
-def written_labels(problem: dspy.Example) -> str | Iterable[str] | None:
+def written_labels(problem: dspy.Example) -> Any:
     """A problem's `error_types`, or else its `verdict`. None if it has neither."""
     if (labels := problem.get("error_types")) is not None:
-        return labels  # type: ignore[no-any-return]
+        return labels
     return next((str(text or "").strip() for name, text in problem.items() if fold(name) == "verdict"), "") or None
 
 
-def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Example]:
+def as_verdict(types: tuple[str, ...]) -> tuple[str, ...]:
+    """A flawed problem has no right key, so its key is not what is wrong with it."""
+    return types and ((WRONG_KEY,) if types in ((ANSWER_KEY,), (WRONG_KEY,)) else (FLAWED,))
+
+
+def fitting_taxonomy(problems: Sequence[dspy.Example]) -> Taxonomy:
+    """The built-in taxonomy that holds the problems' labels, or else the one that holds most. Soundness comes first."""
+    written = list(filter(None, map(written_labels, problems)))
+    return max(map(load_taxonomy, _BUILT_IN), key=lambda taxonomy: sum(_fits(taxonomy, each) for each in written))
+
+
+def with_types(taxonomy: Taxonomy, names: Iterable[str]) -> Taxonomy:
+    """The taxonomy with those of these types that it lacks."""
+    added = (ErrorType(name=name) for name in names if name not in taxonomy.names)
+    return Taxonomy(name=taxonomy.name, types=(*taxonomy.types, *added))
+
+
+def _scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Example]:
     """The problems that have a gold label, or an answer that is one number."""
     first, kind = origin.inputs[0], object if origin.label else str
     for problem in problems:
@@ -62,83 +111,25 @@ def scorable(problems: Sequence[dspy.Example], origin: Origin) -> list[dspy.Exam
     return usable
 
 
-def gold_of(problems: Sequence[dspy.Example], origin: Origin, taxonomy: Taxonomy | None = None) -> Gold:
-    """The labels of scorable problems. If any is a mere verdict, all are read as verdicts.
-
-    A program that learnt its labels from rows may meet one that those rows lacked. That is a miss, and the label
-    follows the program's own in `types`. Under a taxonomy with definitions, an unknown label is an error in the file.
-    """
-    if field := origin.label_field:
-        field = _with_unseen(field, [cell(problem, field.name) for problem in problems])
-        types = Choices(field.names) if origin.shape == "one" else tuple(field.names)
-        return Gold([_chosen(problem, field) for problem in problems], types)
-    if taxonomy is None:  # a file of predictions holds only the types' names
-        known = (each for each in map(load_taxonomy, _BUILT_IN) if tuple(each.names) == origin.error_types)
-        taxonomy = next(known, None) or Taxonomy.from_labels([origin.error_types], name="the program")
-    if not any(kind.definition for kind in taxonomy.types):
-        strays = [problem.get("error_types") or () for problem in problems if not _fits(problem, taxonomy)]
-        names = Taxonomy.from_labels([taxonomy.names, *strays]).names
-        taxonomy = with_types(taxonomy, [n for n in names if not _fits(dspy.Example(error_types=[n]), taxonomy)])
-    read = [_labels(problem, taxonomy) for problem in problems]
-    if any(problem.get("error_types") is None for problem in problems) or any(coarse for _, coarse in read):
-        return Gold([labels if coarse else _verdict(labels) for labels, coarse in read], (FLAWED, WRONG_KEY), True)
-    return Gold([labels for labels, _ in read], tuple(taxonomy.names))
+def _vocabulary(problem: dspy.Example, taxonomy: Taxonomy) -> Taxonomy:
+    """What a problem's labels are written in: the taxonomy's types, or verdicts."""
+    fitting = (each for each in (taxonomy, _VERDICTS) if _accepts(each.normalise, written_labels(problem)))
+    return next(fitting, _VERDICTS if problem.get("error_types") is None else taxonomy)
 
 
-def fitting_taxonomy(problems: Sequence[dspy.Example]) -> Taxonomy:
-    """The built-in taxonomy that holds the problems' labels, or else the one that holds most. Soundness comes first."""
-    labelled = [problem for problem in problems if written_labels(problem) is not None]
-    return max(map(load_taxonomy, _BUILT_IN), key=lambda taxonomy: sum(_fits(row, taxonomy) for row in labelled))
+def _fits(taxonomy: Taxonomy, labels: Any) -> bool:
+    return _accepts(taxonomy.normalise, labels) or _accepts(_VERDICTS.normalise, labels)
 
 
-def with_types(taxonomy: Taxonomy, names: Iterable[str]) -> Taxonomy:
-    """The taxonomy with those of these types that it lacks."""
-    added = (ErrorType(name=name) for name in names if name not in taxonomy.names)
-    return Taxonomy(name=taxonomy.name, types=(*taxonomy.types, *added))
-
-
-def _fits(problem: dspy.Example, taxonomy: Taxonomy) -> bool:
+def _accepts(read: Callable[[Any], object], labels: Any) -> bool:
     try:
-        return bool(_labels(problem, taxonomy))
+        return read(labels) is not None
     except InputError:
         return False
 
 
-def _with_unseen(field: LabelField, cells: Sequence[object]) -> LabelField:
-    for value in cells if field.shape != "flags" else ():
-        for label in value if isinstance(value, list | tuple | set) else [value]:
-            try:
-                field.read(label)
-            except InputError:
-                field = replace(field, values={**field.values, str(label): label})
-    return field
-
-
-def typed_labels(problems: Iterable[dspy.Example], taxonomy: Taxonomy) -> list[tuple[str, ...]]:
-    """The labels, where a verdict will not do."""
-    return [_labels(problem, taxonomy, taxonomy)[0] for problem in problems]
-
-
-def _labels(problem: dspy.Example, taxonomy: Taxonomy, verdicts: Taxonomy = _VERDICTS) -> tuple[tuple[str, ...], bool]:
-    """The labels, and whether they are a verdict."""
-    written = written_labels(problem) or ()
+def _read(problem: dspy.Example, read: Callable[[Any], Iterable[str]], labels: Any) -> tuple[str, ...]:
     try:
-        return tuple(taxonomy.normalise(written)), False
-    except InputError as error:
-        fault = error
-    try:
-        return tuple(verdicts.normalise(written)[:1]), True
-    except InputError as error:
-        raise InputError(f"{place_of(problem)}: {error if problem.get('error_types') is None else fault}") from None
-
-
-def _verdict(types: tuple[str, ...]) -> tuple[str, ...]:
-    """A flawed problem has no right key, so its key is not what is wrong with it."""
-    return types and ((WRONG_KEY,) if types == (ANSWER_KEY,) else (FLAWED,))
-
-
-def _chosen(problem: dspy.Example, field: LabelField) -> tuple[str, ...]:
-    try:
-        return field.read(cell(problem, field.name))
+        return tuple(read(labels))
     except InputError as error:
         raise InputError(f"{place_of(problem)}: {error}") from None

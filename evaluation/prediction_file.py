@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import dspy
-import sympy
 from pydantic import Field, PositiveInt, ValidationError
 
 from wellposed.errors import InputError, ModelError, ProgramFileError, ReplyError
@@ -22,6 +21,7 @@ from wellposed.lm import Usage
 from wellposed.programs.columns import field_name
 from wellposed.programs.labels import LabelField, Shape
 from wellposed.runs import Run
+from wellposed.solver.keys.expressions import as_fraction
 from wellposed.taxonomy import Taxonomy
 from wellposed.values import Value, describe_invalid
 from wellposed.versioned import parse_versioned
@@ -30,6 +30,7 @@ logger = logging.getLogger("wellposed")
 
 FORMAT_VERSION = 3  # each version has only added fields, so one reader opens all
 _MOST_BITS = 4000  # Python refuses to write much longer numbers
+Failure = Literal["call", "reply"]
 
 
 class Query(Value):
@@ -57,13 +58,9 @@ class Record(Query):
     value: Fraction | None = None
     values: tuple[Fraction, ...] = ()
     work: dict[str, str] = Field(default_factory=dict)
-    failed: Literal["call", "reply"] | None = None
+    failed: Failure | None = None
     error: str = ""
     usage: Usage = Usage()
-
-    @property
-    def solved(self) -> Fraction | tuple[Fraction, ...] | None:
-        return self.values or self.value
 
 
 class Origin(Value):
@@ -154,10 +151,6 @@ class PredictionFile:
                 predictions.records[record.key] = record
         return predictions
 
-    @property
-    def runs(self) -> int:
-        return max((record.run for record in self.records.values()), default=1)
-
     def write(self, *, like: Sequence[StrPath] = ()) -> None:
         if self.path is None:
             return
@@ -171,12 +164,17 @@ class PredictionFile:
 def record_of(query: Query, prediction: dspy.Prediction, origin: Origin, taxonomy: Taxonomy | None) -> Record:
     """Raises ModelError if the prediction is a failure, and InputError if the program cannot be scored at all."""
     wanted = "value" if origin.task == "solve" else origin.label or "error_types"
-    if wanted not in prediction and cell(prediction, wanted) is None:
+    if (said := cell(prediction, wanted)) is None and wanted not in prediction:
         raise InputError(f"the program must return `{wanted}`, and returned {', '.join(prediction.keys())}")
     work = {name: text for name, text in prediction.items() if isinstance(text, str) and text and name != "answer"}
     if origin.task == "solve":
-        return Record(**dict(query), work=work, **_answer(prediction))
-    if (said := cell(prediction, wanted)) is None and origin.shape != "optional":
+        if getattr(solution := prediction.get("solution"), "interrupted", False):
+            raise ModelError(solution.explanation)
+        answer = None if prediction.get("answer") is None else str(prediction.answer)
+        values = tuple(map(_exact, said)) if isinstance(said, tuple) else ()
+        solved: dict[str, Any] = {"value": _exact(said), "values": () if None in values else values}
+        return Record(**dict(query), work=work, answer=answer, **solved)
+    if said is None and origin.shape != "optional":
         raise ReplyError("the program gave no verdict")
     try:
         labels = origin.label_field.read(said) if origin.label_field else cast(Taxonomy, taxonomy).normalise(said)
@@ -188,22 +186,7 @@ def record_of(query: Query, prediction: dspy.Prediction, origin: Origin, taxonom
     return Record(**dict(query), work=work, error_types=tuple(labels), **shares)
 
 
-def _answer(prediction: dspy.Prediction) -> dict[str, Any]:
-    if getattr(solution := prediction.get("solution"), "interrupted", False):
-        raise ModelError(solution.explanation)
-    answer = None if prediction.get("answer") is None else str(prediction.answer)
-    if not isinstance(prediction.value, tuple):
-        return {"answer": answer, "value": _exact(prediction.value)}
-    values = tuple(map(_exact, prediction.value))
-    return {"answer": answer, "values": () if None in values else values}
-
-
-def _exact(value: object) -> Fraction | None:
-    """The value exactly, or to 30 digits if it is irrational. None unless it is a real number of sane size."""
-    if isinstance(value, sympy.Basic) and not value.is_Rational:
-        value = value.evalf(30)
-    try:
-        number = Fraction(str(value))
-    except (ValueError, ZeroDivisionError):
-        return None
-    return number if max(abs(number.numerator), number.denominator).bit_length() <= _MOST_BITS else None
+def _exact(value: Any) -> Fraction | None:
+    """None unless the value is a real number of sane size."""
+    number = as_fraction(value)
+    return None if number and max(abs(number.numerator), number.denominator).bit_length() > _MOST_BITS else number

@@ -66,7 +66,7 @@ class ConfidenceCut(Value):
     accuracy: float
 
 
-def accuracy_by_confidence(right: Sequence[bool], confidences: Sequence[float | None]) -> tuple[ConfidenceCut, ...]:
+def accuracy_by_confidence(right: Sequence[float], confidences: Sequence[float | None]) -> tuple[ConfidenceCut, ...]:
     """Every cut, from the one that keeps fewest. A missing confidence counts as 0, unless all are missing."""
     if all(confidence is None for confidence in confidences):
         return ()
@@ -81,14 +81,14 @@ def accuracy_by_confidence(right: Sequence[bool], confidences: Sequence[float | 
 def rank(flawed: Sequence[bool], risks: Sequence[float | None], *, groups: Groups = None) -> Ranking | None:
     """Score risks against the truth. Rows without a risk are left out, and with none left the result is None."""
     check_lengths(flawed, risks, "risks")
-    rows = [row for row, risk in enumerate(risks) if risk is not None]
-    if not rows:
+    known = np.array([risk is not None for risk in risks])
+    if not known.any():
         return None
-    truth, risk = np.array([flawed[row] for row in rows], bool), np.array([risks[row] for row in rows], float)
+    truth, risk = np.array(flawed, bool)[known], np.array(risks, float)[known]
     if not ((risk >= 0) & (risk <= 1)).all():
         raise InputError("a risk must lie between 0 and 1")
     levels, level = np.unique(-risk, return_inverse=True)
-    group = number_groups(groups[row] if groups else None for row in rows)
+    group = number_groups(groups, known)
     # A column for the flawed rows at each level of risk, from the highest down, then one for the sound rows at each.
     table = np.zeros((min(group.max() + 1, _POOLS), 2 * len(levels)))
     np.add.at(table, (pools(group.max() + 1, _POOLS, seed=0)[group], level + len(levels) * ~truth), 1)
@@ -96,7 +96,7 @@ def rank(flawed: Sequence[bool], risks: Sequence[float | None], *, groups: Group
     if truth.any() and group.max():
         (interval,) = wilson(_average_precision(sums), jackknife(table, _average_precision), len(set(group[truth])))
     return Ranking(
-        rows=len(rows),
+        rows=len(risk),
         share_flawed=truth.mean(),
         average_precision=_average_precision(sums)[0] if truth.any() else None,
         interval=interval,

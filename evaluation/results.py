@@ -6,8 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from wellposed.errors import InputError
-from wellposed.evaluation.tables import MISSING, Printed, Table, figure, span
-from wellposed.evaluation.uncertainty import Comparison
+from wellposed.evaluation.tables import INTERVAL, Printed, Table, figure, tabulate
+from wellposed.evaluation.uncertainty import Comparison, paired_rate_test
 from wellposed.lm import Usage
 from wellposed.values import Value
 
@@ -40,6 +40,7 @@ class Evaluation(Printed, Value):
     questions: tuple[str, ...] = Field(repr=False, exclude=True)
     groups: tuple[str | None, ...] = Field(repr=False, exclude=True)
     ids: tuple[str, ...] = Field(repr=False, exclude=True)
+    marks: tuple[Mark | None, ...] = Field(repr=False, exclude=True)  # None stands for an unjudged row
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, report([self])))
@@ -48,12 +49,9 @@ class Evaluation(Printed, Value):
     def _score_tables(cls, results: Sequence[Any]) -> list[Table]:
         raise NotImplementedError
 
-    def _marks(self) -> list[Mark | None]:
-        """None stands for an unjudged row."""
-        raise NotImplementedError
-
     def _test_against(self, other: Any) -> Comparison | None:
-        raise NotImplementedError
+        ours, theirs = ([mark and mark.credit for mark in each.marks] for each in (self, other))
+        return paired_rate_test(ours, theirs, groups=self.groups)
 
     def _size(self, noun: str = "problems") -> str:
         skipped = f" ({self.skipped:,} more had nothing to score against)" if self.skipped else ""
@@ -83,30 +81,28 @@ def answered_by(results: Sequence[Evaluation]) -> list[str]:
 
 def wrong_rows(result: Evaluation, *, most: int | None = None) -> Table:
     """The judged problems whose labels or answer the program got wrong, in the order given, or the first `most`."""
-    wrong = {row: mark for row, mark in enumerate(result._marks()) if mark and mark.credit < 1}
+    wrong = {row: mark for row, mark in enumerate(result.marks) if mark and mark.credit < 1}
     has_risk = any(mark.risk is not None for mark in wrong.values())
     rows = [
         (result.ids[row], mark.expected, mark.said, *[figure(mark.risk, 2)] * has_risk, result.questions[row])
         for row, mark in wrong.items()
     ]
     header = ("Id", "Expected", "Got", *["Risk"] * has_risk, "Text")
-    return Table(title=f"What {result.name} got wrong: {len(rows):,}", header=header, rows=rows).head(most)
+    return tabulate(f"What {result.name} got wrong: {len(rows):,}", header, rows).head(most)
 
 
 def flipped_rows(first: Evaluation, second: Evaluation, *, most: int | None = None) -> Table:
     """The problems that both judged and answered differently: those that `second` broke, then fixed, then the rest."""
     _require_comparable(first, second)
     changes: dict[str, list[tuple[str, ...]]] = {"broken": [], "fixed": [], "still wrong": []}
-    for row, (old, new) in enumerate(zip(first._marks(), second._marks(), strict=True)):
+    for row, (old, new) in enumerate(zip(first.marks, second.marks, strict=True)):
         if old and new and (old.credit != new.credit or (old.said != new.said and not old.credit)):
             change = "broken" if new.credit < old.credit else "fixed" if new.credit > old.credit else "still wrong"
             changes[change].append((first.ids[row], change, old.expected, old.said, new.said, first.questions[row]))
     counts = ", ".join(f"{len(rows):,} {change}" for change, rows in changes.items())
-    return Table(
-        title=f"What flipped from {first.name} to {second.name}: {counts}",
-        header=("Id", "Change", "Expected", first.name, second.name, "Text"),
-        rows=[row for rows in changes.values() for row in rows],
-    ).head(most)
+    header = ("Id", "Change", "Expected", first.name, second.name, "Text")
+    rows = [row for each in changes.values() for row in each]
+    return tabulate(f"What flipped from {first.name} to {second.name}: {counts}", header, rows).head(most)
 
 
 def row_tables(results: Sequence[Evaluation]) -> list[Table]:
@@ -120,7 +116,7 @@ def _require_comparable(first: Evaluation, second: Evaluation) -> None:
         raise InputError("a classifier cannot be compared with a solver")
     if first.questions != second.questions:
         raise InputError(f"{first.name} and {second.name} were not scored on the same problems")
-    if any(a and b and a.expected != b.expected for a, b in zip(first._marks(), second._marks(), strict=True)):
+    if any(a and b and a.expected != b.expected for a, b in zip(first.marks, second.marks, strict=True)):
         raise InputError(f"{first.name} and {second.name} were not scored against the same labels")
 
 
@@ -128,14 +124,10 @@ def _comparisons(first: Evaluation, *others: Evaluation) -> Table:
     rows = []
     for other in others:
         test = compare(other, first)
-        cells = (f"{test.difference:+.4f}", span(test.interval), figure(test.p_value), str(test.paired)) if test else ()
-        rows.append((other.name, *(cells or [MISSING] * 4)))
-    return Table(
-        title=f"{first.metric} against {first.name}",
-        header=("Method", "Difference", "95% interval", "p", "Rows"),
-        rows=rows,
-        notes=["A paired permutation test on the rows that both judged, not corrected for the number of tests."],
-    )
+        cells = (f"{test.difference:+.4f}", test.interval, test.p_value, test.paired) if test else [None] * 4
+        rows.append((other.name, *cells))
+    note = "A paired permutation test on the rows that both judged, not corrected for the number of tests."
+    return tabulate(f"{first.metric} against {first.name}", ("Method", "Difference", INTERVAL, "p", "Rows"), rows, note)
 
 
 def _cost(results: Sequence[Evaluation]) -> Table:
@@ -144,5 +136,4 @@ def _cost(results: Sequence[Evaluation]) -> Table:
         for result in results
         if result.errors
     ]
-    rows = [(result.name, str(result.usage)) for result in results]
-    return Table(title="What the predictions cost", header=("Method", "Cost"), rows=rows, notes=failures)
+    return tabulate("What the predictions cost", ("Method", "Cost"), [(r.name, r.usage) for r in results], *failures)

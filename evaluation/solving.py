@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean, pstdev
+from statistics import pstdev
 from typing import Any, Self
 
 from pydantic import Field
 
 from wellposed.evaluation.prediction_file import Record
 from wellposed.evaluation.results import Evaluation, Mark, answered_by
-from wellposed.evaluation.tables import Table, percent, span
-from wellposed.evaluation.uncertainty import Comparison, Interval, paired_rate_test, rate_interval
+from wellposed.evaluation.tables import INTERVAL, Table, percent, span, tabulate
+from wellposed.evaluation.uncertainty import Interval, mean_rate, rate_interval
 from wellposed.solver.keys.matching import matches_key, read_key
 from wellposed.values import Value
 
@@ -49,64 +49,46 @@ class Solving(Evaluation):
     def _score_tables(cls, results: Sequence[Self]) -> list[Table]:
         rows = []
         for each in results:
-            rates = [text for r in (each.rounded, each.strict) for text in (str(r), span(r.interval, as_percent=True))]
-            rows.append((each.name, *rates, str(each.unanswered), str(each.unjudged)))
+            rates = [cell for r in (each.rounded, each.strict) for cell in (r, span(r.interval, as_percent=True))]
+            rows.append((each.name, *rates, each.unanswered, each.unjudged))
         baseline, runs = percent(results[0].baseline), len(results[0].strict.runs)
-        table = Table(
-            title=f"Solve rate (%) on {results[0]._size()}, {runs} run{'s' if runs > 1 else ''}",
-            header=("Method", "Rounded", "95% interval", "Strict", "95% interval", "Unanswered", "Unjudged"),
-            rows=[*rows, ("baseline: the commonest answer", baseline, "", baseline, "", "", "")],
-            notes=[
-                "Rounded accepts a value that rounds to the published answer. ± is the deviation over the runs.",
-                "An unanswered attempt is a miss. An unjudged one, whose call failed, is left out.",
-                *answered_by(results),
-            ],
+        table = tabulate(
+            f"Solve rate (%) on {results[0]._size()}, {runs} run{'s' if runs > 1 else ''}",
+            ("Method", "Rounded", INTERVAL, "Strict", INTERVAL, "Unanswered", "Unjudged"),
+            [*rows, ("baseline: the commonest answer", baseline, "", baseline)],
+            "Rounded accepts a value that rounds to the published answer. ± is the deviation over the runs.",
+            "An unanswered attempt is a miss. An unjudged one, whose call failed, is left out.",
+            *answered_by(results),
         )
         return [table]
 
-    def _marks(self) -> list[Mark | None]:
-        return [
-            None if hit is None else Mark(key, " / ".join(answer or "no answer" for answer in answers), hit)
-            for key, answers, hit in zip(self.keys, self.answers, self.rounded.hits, strict=True)
-        ]
 
-    def _test_against(self, other: Self) -> Comparison | None:
-        return paired_rate_test(self.rounded.hits, other.rounded.hits, groups=self.groups)
-
-
-def score_answers(keys: list[str], stored: list[list[Record | None]], **common: Any) -> Solving:
-    """`stored` holds each problem's record from each run. `common` are the fields of any `Evaluation`."""
-    records = [[record if record and record.failed != "call" else None for record in runs] for runs in stored]
-    judged = [record for runs in records for record in runs if record]
+def score_answers(keys: list[str], records: list[list[Record | None]], **common: Any) -> Solving:
+    """`records` holds each problem's attempt in each run, or None. `common` are the fields of any `Evaluation`."""
 
     def rate(**rule: Any) -> Rate:
         def hit(record: Record, key: str) -> bool:
-            return record.solved is not None and bool(matches_key(record.solved, key, **rule))
+            return (solved := record.values or record.value) is not None and bool(matches_key(solved, key, **rule))
 
         table = [[hit(each, key) if each else None for each in runs] for key, runs in zip(keys, records, strict=True)]
-        by_problem, by_run = tuple(map(_mean, table)), tuple(map(_mean, zip(*table, strict=True)))
+        by_problem, by_run = tuple(map(mean_rate, table)), tuple(map(mean_rate, zip(*table, strict=True)))
         known = [each for each in by_run if each is not None]
-        return Rate(
-            mean=_mean(by_run),
-            deviation=pstdev(known) if len(known) > 1 else None,
-            runs=by_run,
-            interval=rate_interval(by_problem, groups=common["groups"]),
-            hits=by_problem,
-        )
+        deviation = pstdev(known) if len(known) > 1 else None
+        interval = rate_interval(by_problem, groups=common["groups"])
+        return Rate(mean=mean_rate(by_run), deviation=deviation, runs=by_run, interval=interval, hits=by_problem)
 
+    judged, rounded = [record for runs in records for record in runs if record], rate(rounded=True)
+    answers = tuple(tuple(dict.fromkeys(record.answer or "" for record in runs if record)) for runs in records)
+    said = (" / ".join(answer or "no answer" for answer in each) for each in answers)
+    marked = zip(keys, said, rounded.hits, strict=True)
     return Solving(
         **common,
+        marks=tuple(None if hit is None else Mark(key, answer, hit) for key, answer, hit in marked),
         strict=rate(strict=True),
-        rounded=rate(rounded=True),
+        rounded=rounded,
         baseline=max(Counter(key.value for key in map(read_key, keys) if key).values()) / len(keys),
         judged=len(judged),
-        unanswered=sum(record.solved is None for record in judged),
-        unjudged=sum(runs.count(None) for runs in records),
+        unanswered=sum(record.value is None and not record.values for record in judged),
         keys=tuple(keys),
-        answers=tuple(tuple(dict.fromkeys(record.answer or "" for record in runs if record)) for runs in records),
+        answers=answers,
     )
-
-
-def _mean(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None

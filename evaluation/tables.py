@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator
 from pydantic_core import to_jsonable_python
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from wellposed.errors import InputError
 from wellposed.evaluation.uncertainty import Interval
@@ -21,6 +21,7 @@ from wellposed.values import Value
 FORMAT_VERSION = 1
 FORMATS = (".md", ".csv", ".json")
 MISSING = "-"
+INTERVAL = "95% interval"
 
 _MARKUP = re.compile(r"(\\*)(\||<(?=[A-Za-z/!?])|(?<=\])\()")  # would end a cell, or start a tag or a link
 _Texts = Annotated[Sequence[str], AfterValidator(tuple)]
@@ -47,7 +48,7 @@ class Table(Printed, Value):
         ]
         widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        grid = "\n".join(_padded(line, widths) for line in lines)
+        grid = "\n".join(f"| {' | '.join(map(set_cell_size, line, widths))} |" for line in lines)
         return "\n\n".join(filter(None, [self.title, grid, "\n".join(self.notes)]))
 
     def head(self, most: int | None) -> Self:
@@ -57,6 +58,18 @@ class Table(Printed, Value):
         rows = [[cell if len(cell) <= 80 else f"{cell[:79]}…" for cell in row] for row in self.rows[:most]]
         notes = [f"And {len(self.rows) - most:,} more, which -o writes too."] if len(self.rows) > most else []
         return type(self)(title=self.title, header=self.header, rows=rows, notes=notes)
+
+
+def tabulate(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *notes: str) -> Table:
+    """A table of values, each shown as its type asks. A short row is filled with blanks."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, Interval):
+            return span(value)
+        return figure(value) if isinstance(value, float | None) else str(value)
+
+    cells = [[*map(shown, row), *[""] * (len(header) - len(row))] for row in rows]
+    return Table(title=title, header=header, rows=cells, notes=notes)
 
 
 def write_tables(
@@ -98,11 +111,6 @@ def span(interval: Interval | None, *, as_percent: bool = False) -> str:
     if interval is None or interval.low == interval.high:
         return MISSING
     return " to ".join(percent(end) if as_percent else figure(end, 3) for end in (interval.low, interval.high))
-
-
-def _padded(cells: list[str], widths: list[int]) -> str:
-    padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
-    return f"| {' | '.join(padded)} |"
 
 
 def _inert(cell: str) -> str:

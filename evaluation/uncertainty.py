@@ -8,8 +8,7 @@ the labels that have few rows, and then its interval lies below the score itself
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import compress
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +24,8 @@ Statistic = Callable[[Array], Array]
 """From sums, shaped (..., tallies), to a score, or to several along the last axis."""
 Groups = Sequence[Hashable] | None
 """For each row, a key that it shares with related rows, such as a flawed problem and its sound twin."""
+Hits = Sequence[float | None]
+"""For each row, the share of runs that got it right, or None if it is unjudged."""
 
 _BATCH = 100  # permutations held in memory at once
 
@@ -75,7 +76,7 @@ def intervals(
     Where there are more groups than `resamples`, they are pooled into that many at random, by `seed`.
     """
     columns = columns_of(error_types)
-    table = _judged_by_group(_label_tallies(gold, predicted, columns), groups)
+    table = _by_group(_label_tallies(gold, predicted, columns), groups)
     if len(table) < 2:
         return None
     hits, support, marked = np.split(np.count_nonzero(table, axis=0), 3)
@@ -96,16 +97,16 @@ def intervals(
     )
 
 
+def mean_rate(hits: Hits) -> float | None:
+    known = [hit for hit in hits if hit is not None]
+    return fmean(known) if known else None
+
+
 def rate_interval(
-    hits: Sequence[float | None],
-    *,
-    groups: Groups = None,
-    confidence: float = 0.95,
-    resamples: int = 2000,
-    seed: int = 0,
+    hits: Hits, *, groups: Groups = None, confidence: float = 0.95, resamples: int = 2000, seed: int = 0
 ) -> Interval | None:
     """The interval of a solve rate or an accuracy. Each row holds the share of runs that got it right, or None."""
-    table = _judged_by_group(_hit_tallies(hits), groups)
+    table = _by_group(_hit_tallies(hits), groups)
     if len(table) < 2:
         return None
     return wilson(_rate(table.sum(axis=0)), jackknife(table, _rate, resamples, seed), len(table), confidence)[0]
@@ -133,12 +134,7 @@ def paired_test(
 
 
 def paired_rate_test(
-    first: Sequence[float | None],
-    second: Sequence[float | None],
-    *,
-    groups: Groups = None,
-    resamples: int = 10_000,
-    seed: int = 0,
+    first: Hits, second: Hits, *, groups: Groups = None, resamples: int = 10_000, seed: int = 0
 ) -> Comparison | None:
     """Test whether two solve rates differ. With one run of each, this is McNemar's test."""
     check_lengths(first, second)
@@ -148,10 +144,12 @@ def paired_rate_test(
 # The methods, for any score of tallies
 
 
-def number_groups(groups: Iterable[Hashable]) -> Array:
-    """Each row's group, counted from 0. A row whose group is None or empty stands alone."""
+def number_groups(groups: Groups, kept: Array) -> Array:
+    """The group of each row that is `kept`, counted from 0. A row whose group is None or empty stands alone."""
+    names = [None] * len(kept) if groups is None else list(groups)
+    check_lengths(kept, names, "groups")
     places: dict[Hashable, int] = {}
-    keys = [(0, row) if group in (None, "") else (1, group) for row, group in enumerate(groups)]
+    keys = [(0, row) if names[row] in (None, "") else (1, names[row]) for row in np.flatnonzero(kept)]
     return np.array([places.setdefault(key, len(places)) for key in keys], dtype=int)
 
 
@@ -196,7 +194,7 @@ def _compare(
     metric: str, score: Statistic, sides: list[Array], groups: Groups, resamples: int, seed: int
 ) -> Comparison | None:
     tallies = np.hstack(sides)
-    if len(both := _judged_by_group(tallies, groups)) < 2:
+    if len(both := _by_group(tallies, groups)) < 2:
         return None
     left, right = np.hsplit(both, 2)
     first, second = float(score(left.sum(axis=0))), float(score(right.sum(axis=0)))
@@ -238,10 +236,8 @@ def _is_judged(tallies: Array) -> Array:
     return np.asarray(~np.isnan(tallies).any(axis=1))
 
 
-def _judged_by_group(tallies: Array, groups: Groups) -> Array:
-    keys, judged = [None] * len(tallies) if groups is None else list(groups), _is_judged(tallies)
-    check_lengths(tallies, keys, "groups")
-    return _sum_by(tallies[judged], number_groups(compress(keys, judged)))
+def _by_group(tallies: Array, groups: Groups) -> Array:
+    return _sum_by(tallies[judged := _is_judged(tallies)], number_groups(groups, judged))
 
 
 def _sum_by(tallies: Array, numbers: Array) -> Array:
@@ -270,7 +266,7 @@ def _figures(sums: Array, scored: Array, empty: float = 0) -> Array:
     return np.concatenate([macro, f1, precision[..., -1:], recall[..., -1:]], axis=-1)
 
 
-def _hit_tallies(hits: Sequence[float | None]) -> Array:
+def _hit_tallies(hits: Hits) -> Array:
     return np.array([(hit, 1) for hit in hits], dtype=float).reshape(-1, 2)
 
 

@@ -8,23 +8,15 @@ import numpy as np
 
 from wellposed.errors import InputError, import_extra
 from wellposed.evaluation.scores import Labels, TypeScore, check_lengths, columns_of, marked_columns
-from wellposed.evaluation.tables import MISSING, Printed, Table, figure
+from wellposed.evaluation.tables import MISSING, Printed, Table, tabulate
 from wellposed.taxonomy import NONE
 from wellposed.values import Value
 
 GOLDEN = "golden"
 OVERALL = "Overall"
+_MEASURES = ("precision", "recall", "f1")
 
 Row = Any  # a `dspy.Example` or a dict, with `question`, `error_types` and perhaps `id`
-
-
-class StageScore(Value):
-    """One labeller on one stage: means over the columns that the labeller or the golden set used in it."""
-
-    precision: float
-    recall: float
-    f1: float
-    rows: int
 
 
 class Disagreement(Value):
@@ -41,7 +33,7 @@ class Agreement(Printed, Value):
     kappa: dict[str, float | None]
     shared: int
     problems: int
-    stages: dict[str, dict[str, StageScore | None]]
+    stages: dict[str, dict[str, TypeScore | None]]
     disagreements: tuple[Disagreement, ...]
 
     def tables(self) -> list[Table]:
@@ -132,48 +124,36 @@ def _enter(name: str, rows: Iterable[Row], columns: list[str], known: dict[str, 
     return list(own.values())
 
 
-def _score(name: str, stage: list[Disagreement]) -> StageScore | None:
+def _score(name: str, stage: list[Disagreement]) -> TypeScore | None:
     """A stage is too small to hold every type, and an absent one must not cost a faultless labeller points."""
     pairs = [(each.labels[GOLDEN] or (NONE,), each.labels[name] or (NONE,)) for each in stage if name in each.labels]
     if not pairs:
         return None
     used = {label for truth, given in pairs for label in truth + given}
     found = [TypeScore.from_marks((label in truth, label in given) for truth, given in pairs) for label in used]
-    return StageScore(
-        precision=fmean(column.precision for column in found),
-        recall=fmean(column.recall for column in found),
-        f1=fmean(column.f1 for column in found),
-        rows=len(pairs),
-    )
+    return TypeScore(support=len(pairs), **{of: fmean(getattr(each, of) for each in found) for of in _MEASURES})
 
 
 def _kappa_table(result: Agreement) -> Table:
-    return Table(
-        title=f"Fleiss' kappa, on the {result.shared} of {result.problems} problems that everyone labelled",
-        header=tuple(result.kappa),
-        rows=(tuple(map(figure, result.kappa.values())),),
-        notes=(f"Overall compares whole sets of labels. {MISSING} marks a column in which no label varies.",),
-    )
+    title = f"Fleiss' kappa, on the {result.shared} of {result.problems} problems that everyone labelled"
+    note = f"Overall compares whole sets of labels. {MISSING} marks a column in which no label varies."
+    return tabulate(title, list(result.kappa), [list(result.kappa.values())], note)
 
 
 def _stage_table(result: Agreement) -> Table:
     rows = []
     for name, stages in result.stages.items():
-        for field in ("precision", "recall", "f1"):
-            rows.append((name, field.title(), *(figure(getattr(stage, field, None)) for stage in stages.values())))
-        rows.append((name, "Problems", *(str(stage.rows if stage else 0) for stage in stages.values())))
-    return Table(
-        title="Each labeller against the golden set",
-        header=("Labeller", "Measure", *next(iter(result.stages.values()))),
-        rows=tuple(rows),
-        notes=("Scores are means over the types, None included, that the labeller or the golden set used.",),
-    )
+        rows += [(name, each.title(), *(getattr(stage, each, None) for stage in stages.values())) for each in _MEASURES]
+        rows.append((name, "Problems", *(stage.support if stage else 0 for stage in stages.values())))
+    header = ("Labeller", "Measure", *next(iter(result.stages.values())))
+    note = "Scores are means over the types, None included, that the labeller or the golden set used."
+    return tabulate("Each labeller against the golden set", header, rows, note)
 
 
 def _disagreement_table(result: Agreement) -> Table:
     names = list(dict.fromkeys(name for item in result.disagreements for name in item.labels))
-    rows = tuple(
+    rows = [
         (item.id, *(";".join(item.labels.get(name, [MISSING])) or NONE for name in names), item.question)
         for item in result.disagreements
-    )
-    return Table(title=f"Disagreements: {len(rows)}", header=("id", *names, "question"), rows=rows)
+    ]
+    return tabulate(f"Disagreements: {len(rows)}", ("id", *names, "question"), rows)

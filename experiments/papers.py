@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -14,11 +15,11 @@ from wellposed.data import Splits
 from wellposed.errors import BudgetExceeded, InputError, import_extra
 from wellposed.evaluation.detection import Detection
 from wellposed.evaluation.evaluating import Evaluator, PredictionStore, Protocol, evaluators_of
-from wellposed.evaluation.gold import typed_labels
+from wellposed.evaluation.gold import written_labels
 from wellposed.evaluation.plots import Plot, plot_confusion, plot_rounds
 from wellposed.evaluation.results import Evaluation, answered_by, report
 from wellposed.evaluation.solving import Solving
-from wellposed.evaluation.tables import Printed, Table, figure, percent
+from wellposed.evaluation.tables import Printed, Table, figure, percent, tabulate
 from wellposed.experiments.perplexity import perplexity
 from wellposed.experiments.variants import DETECTION, SOLVING, Variant
 from wellposed.lm import Usage, current_lm, model_fingerprint, model_name
@@ -29,6 +30,8 @@ from wellposed.programs.forecast import ready_model
 from wellposed.runs.progress import OnStep
 from wellposed.signatures.classifier import render_guide
 from wellposed.taxonomy import Taxonomy
+
+Benchmarks = Mapping[str, Sequence[dspy.Example]]
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Experiments:
     def __post_init__(self) -> None:
         self.store = Path(self.store)
         self.models = self.models or [current_lm()]
+        self._predictions = PredictionStore(self.store, self.fresh, False, self.concurrency, self.progress)
 
     def detection(
         self, name: str, splits: Splits, taxonomy: Taxonomy, *, local_lm: dspy.LM | None = None
@@ -72,32 +76,28 @@ class Experiments:
             ready_model(Classifier(taxonomy), lm, questions, len(questions))
         if name == "table18":
             perplexity("This fails early, if it is going to.", local_lm)
-        programs: dict[str, Classifier] = {}
-        evaluators = []
-        for lm, variant in product(self.models, variants):
-            label = f"{model_name(lm)}: {variant}" if len(self.models) > 1 else str(variant)
-            with dspy.context(lm=lm):
-                programs[label] = self._compile(variant, splits, taxonomy)
-                evaluators.append(Evaluator(programs[label], splits.test, name=label))
+        makers = {str(variant): partial(self._compile, variant, splits, taxonomy) for variant in variants}
+        evaluators = evaluators_of(makers, self.models, splits.test)
+        programs = {each.name: each.program for each in evaluators}
         results = self._predictions.evaluate(evaluators)
         for lm, variant in product(self.models, variants):
             stem = self._stem(variant, taxonomy, lm)
             if self.fresh and (checkpoint := Path(f"{stem}.fresh.checkpoint.json")).exists():
                 checkpoint.replace(f"{stem}.checkpoint.json")
-        tables = [_detection_table(results), *report(results), *_compile_table(programs)]
+        tables = [_detection_table(results), *report(results), _compile_table(programs)]
         if name == "table18":
             tables.append(_perplexity_table(programs, local_lm))
-        return EvalReport(tables, results, _plots(name, programs, results))
+        return EvalReport([table for table in tables if table.rows], results, _plots(name, programs, results))
 
-    def solving(self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None) -> EvalReport:
+    def solving(self, benchmarks: Benchmarks, protocol: Protocol | None = None) -> EvalReport:
         """Table 1 of the declarative paper, with a column for each benchmark."""
-        columns = {name: self._solvers(problems, protocol) for name, problems in benchmarks.items()}
-        scored = iter(self._predictions.evaluate([each for column in columns.values() for each in column]))
-        results = {name: [next(scored) for _ in column] for name, column in columns.items()}
-        tables = [_solving_table(results)]
-        for name, column in results.items():
+        results = self._predictions.evaluate(self._solvers(benchmarks, protocol))
+        size = len(SOLVING) * len(self.models)
+        columns = {name: results[at * size : (at + 1) * size] for at, name in enumerate(benchmarks)}
+        tables = [_solving_table(columns)]
+        for name, column in columns.items():
             tables += [table.model_copy(update={"title": f"{name}: {table.title}"}) for table in report(column)]
-        return EvalReport(tables, [result for column in results.values() for result in column])
+        return EvalReport(tables, results)
 
     def estimate_detection(self, name: str, splits: Splits, taxonomy: Taxonomy) -> Usage:
         """What `detection` would cost with an empty store and every round used. It makes no call."""
@@ -113,19 +113,12 @@ class Experiments:
                 total += PredictionStore().estimate([Evaluator(stand_in, splits.test)])[1]
         return total
 
-    def estimate_solving(
-        self, benchmarks: Mapping[str, Sequence[dspy.Example]], protocol: Protocol | None = None
-    ) -> Usage:
+    def estimate_solving(self, benchmarks: Benchmarks, protocol: Protocol | None = None) -> Usage:
         """What `solving` would still cost. It makes no call."""
-        solvers = [each for problems in benchmarks.values() for each in self._solvers(problems, protocol)]
-        return self._predictions.estimate(solvers)[1]
+        return self._predictions.estimate(self._solvers(benchmarks, protocol))[1]
 
-    def _solvers(self, problems: Sequence[dspy.Example], protocol: Protocol | None) -> list[Evaluator]:
-        return evaluators_of({name: solver() for name, solver in SOLVING.items()}, self.models, problems, protocol)
-
-    @property
-    def _predictions(self) -> PredictionStore:
-        return PredictionStore(self.store, self.fresh, concurrency=self.concurrency, progress=self.progress)
+    def _solvers(self, benchmarks: Benchmarks, protocol: Protocol | None) -> list[Evaluator]:
+        return [each for rows in benchmarks.values() for each in evaluators_of(SOLVING, self.models, rows, protocol)]
 
     def _stem(self, variant: Variant, taxonomy: Taxonomy, lm: dspy.BaseLM) -> Path:
         name = f"{re.sub(r'[^a-z]+', '-', str(variant).lower())}-{taxonomy.name}-{model_fingerprint(lm)[:8]}"
@@ -159,7 +152,7 @@ def _variants(name: str, splits: Splits, taxonomy: Taxonomy) -> tuple[Variant, .
     """Whatever can fail without a call fails here."""
     if name not in DETECTION:
         raise InputError(f"unknown experiment {name!r}; choose from {', '.join(DETECTION)}")
-    if not typed_labels(splits.test, taxonomy):
+    if not [taxonomy.normalise(written_labels(row) or ()) for row in splits.test]:
         raise InputError("the split leaves no problem to test on")
     import_extra("matplotlib" if name.startswith("figure") else "scipy", "eval")
     return DETECTION[name]
@@ -179,34 +172,29 @@ def _detection_table(results: Sequence[Evaluation]) -> Table:
     """The paper's layout and its Overall, in which a type that no problem has counts as 0."""
     judged = {each.name: each.scores.per_type for each in results if isinstance(each, Detection) and each.scores.judged}
     scores = {name: [column.f1 for column in columns.values()] for name, columns in judged.items()}
-    return Table(
-        title="F1 as in the paper, where Overall is the mean of every column",
-        header=("Method", "Overall", *next(iter(judged.values()), ())),
-        rows=[(name, figure(fmean(row)), *map(figure, row)) for name, row in scores.items()],
-    )
+    header = ("Method", "Overall", *next(iter(judged.values()), ()))
+    rows = [(name, fmean(row), *row) for name, row in scores.items()]
+    return tabulate("F1 as in the paper, where Overall is the mean of every column", header, rows)
 
 
-def _compile_table(programs: Mapping[str, Classifier]) -> list[Table]:
-    rows = []
+def _compile_table(programs: Mapping[str, Classifier]) -> Table:
+    rows: list[tuple[object, ...]] = []
     for label, program in programs.items():
         if history := getattr(program, "compile_history", None):
             failed = sum(bool(revision.error) for round_ in history.rounds for revision in round_.revisions.values())
             rounds = f"round {history.best.number} of 0 to {history.rounds[-1].number}"
-            rows.append((label, rounds, str(failed), str(history.usage)))
+            rows.append((label, rounds, failed, history.usage))
         elif "failed" in program.provenance:
-            rows.append((label, "", str(len(program.provenance["failed"])), ""))
-    header = ("Method", "Kept", "Texts not written", "Cost")
+            rows.append((label, "", len(program.provenance["failed"])))
     note = "Where the model failed to write a text, the earlier or supplied one stands."
-    return [Table(title="Compiling", header=header, rows=tuple(rows), notes=(note,))] if rows else []
+    return tabulate("Compiling", ("Method", "Kept", "Texts not written", "Cost"), rows, note)
 
 
 def _perplexity_table(programs: Mapping[str, Classifier], lm: dspy.LM | None) -> Table:
     guides = {label: render_guide(program.taxonomy, program.definitions) for label, program in programs.items()}
-    return Table(
-        title=f"Perplexity of the definitions and examples under {model_name(lm)}",
-        header=("Method", "Perplexity"),
-        rows=tuple((label, figure(perplexity(guide, lm), 2)) for label, guide in guides.items()),
-    )
+    rows = [(label, figure(perplexity(guide, lm), 2)) for label, guide in guides.items()]
+    title = f"Perplexity of the definitions and examples under {model_name(lm)}"
+    return tabulate(title, ("Method", "Perplexity"), rows)
 
 
 def _solving_table(results: Mapping[str, Sequence[Evaluation]]) -> Table:
@@ -216,9 +204,6 @@ def _solving_table(results: Mapping[str, Sequence[Evaluation]]) -> Table:
         return str(result.rounded) + (f" ({result.unjudged} unjudged)" if result.unjudged else "")
 
     rows = [(row[0].name, *map(cell, row)) for row in zip(*columns, strict=True)]
-    return Table(
-        title="Solve rate (%) at the published answer's rounding: mean ± deviation over the runs",
-        header=("Method", *results),
-        rows=(*rows, ("baseline: the commonest answer", *(percent(column[0].baseline) for column in columns))),
-        notes=tuple(answered_by(columns[0])),
-    )
+    rows.append(("baseline: the commonest answer", *(percent(column[0].baseline) for column in columns)))
+    title = "Solve rate (%) at the published answer's rounding: mean ± deviation over the runs"
+    return tabulate(title, ("Method", *results), rows, *answered_by(columns[0]))

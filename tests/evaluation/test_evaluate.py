@@ -1,8 +1,10 @@
 import json
 from itertools import count
+from typing import Literal
 
 import desk_script
 import dspy
+import numpy as np
 import pytest
 from scripted import Fault, xml
 from ticket_script import DEMOS, ROWS, TAXONOMY, answer, field
@@ -23,6 +25,7 @@ from wellposed.evaluation import (
     write_tables,
     wrong_rows,
 )
+from wellposed.experiments import Experiments
 from wellposed.optimizers import PRO
 from wellposed.programs import Classifier, DeclarativeSolver
 from wellposed.solver import Solution, Status
@@ -202,3 +205,30 @@ def test_an_interrupted_solver_is_unjudged_and_not_a_miss(lm, server, tmp_path, 
         patch.setattr("wellposed.programs.formalizer.solve", lambda *_, **__: starved)
         assert evaluate(DeclarativeSolver(), SUMS[:1], store=tmp_path).unjudged == 3
     assert evaluate(DeclarativeSolver(), SUMS[:1], store=tmp_path).strict.mean == 1
+
+
+class Guesser(dspy.Module):
+    """A user's solver, which also writes a label that the problems do not hold."""
+
+    def __init__(self, value):
+        self.value = value
+        self.rate = dspy.Predict(
+            dspy.Signature("question -> work").append("level", dspy.OutputField(), Literal["easy"])
+        )
+
+    def forward(self, question):
+        return dspy.Prediction(value=self.value)
+
+
+@pytest.mark.parametrize(
+    ("value", "mean"), [(4, 1), ("8/2", 1), (np.int64(4), 1), (np.float32(4), 1), ("1/0", 0), (None, 0), ("9e2000", 0)]
+)
+def test_a_users_solver_may_return_any_kind_of_number(lm, value, mean):
+    assert evaluate(Guesser(value), [SUMS[0].copy(work="Add them.")]).strict.mean == mean
+
+
+def test_benchmarks_that_share_a_file_both_keep_their_failures(lm, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("wellposed.experiments.papers.SOLVING", {"declarative": DeclarativeSolver})
+    server.reply = lambda messages: Fault.status(500) if field(messages, "question") == "2 + 2" else calculate(messages)
+    first, _ = Experiments(tmp_path).solving({"one": SUMS[:2], "two": SUMS[2:3]}, Protocol(runs=1)).results
+    assert first.errors and rescore(first.file, SUMS[:2]).errors == first.errors

@@ -54,3 +54,5 @@ def test_what_cannot_be_ranked_gives_no_figure():
     assert choose_cut(rank([True, False], [0.0, 0.5]), recall=1) is None
     with pytest.raises(InputError, match="between 0 and 1"):
         rank([True], [90])
+    with pytest.raises(InputError, match="2 gold rows but 1 groups"):
+        rank([True, False], [0.9, 0.1], groups=["twins"])
