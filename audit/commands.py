@@ -171,7 +171,8 @@ class Audit:
 
         No file is touched yet, because an embedded model may refuse what is left. Otherwise it is readied for that.
         """
-        task, results = self._task, self._new_results()
+        task = self._task = self._new_task()  # anew, since another model may be configured by now
+        results = self._new_results()
         results.inputs, results.max_risk = self._inputs, task.max_risk
         results.report_columns = [*self._columns.values(), *self.report_columns]
 

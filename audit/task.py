@@ -93,9 +93,8 @@ class Task(ABC):
         arguments, prompts = self._arguments(problem), self.opening_prompts(problem)
         if not (prompts or isinstance(self.program, Program)):  # guess one call to each predictor of a user's module
             row = {"content": " ".join(map(str, arguments.values()))}
-            prompts = [
-                [{"content": each.signature.instructions}, row] for each in all_predictors(self.program).values()
-            ]
+            texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
+            prompts = [[{"content": text}, row] for text in texts]
         further = self.program.further_prompts(**arguments) if doubted and checker_in(self.program) else []
         return estimate_calls(self.lm, [*prompts, *further])
 

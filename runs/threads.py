@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -68,7 +69,8 @@ def run_each(
             try:
                 for job in islice(jobs, 0 if errors else concurrency - under_way):
                     # Not a ThreadPoolExecutor, which joins its threads at exit, where a hung call would block Ctrl-C.
-                    threading.Thread(None, context.copy().run, "wellposed-call", (work, *job), daemon=True).start()
+                    call = partial(context.copy().run, work, *job)
+                    threading.Thread(target=call, name="wellposed-call", daemon=True).start()
                     under_way += 1
             except Exception as error:  # the items read before a bad one still deserve their outcomes
                 errors.append(error)

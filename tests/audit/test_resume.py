@@ -165,6 +165,15 @@ def test_a_changed_model_needs_a_restart_which_keeps_the_earlier_work(server, ou
     assert solve_in_one_call(many(2), output=out).resumed == 2
 
 
+def test_a_model_that_is_chosen_after_the_estimate_is_the_one_recorded(server, out):
+    prepared = audit.Audit("solve", many(2), program=DeclarativeSolver(), output=out)
+    prepared.estimate()
+    with dspy.context(lm=connect("other", api_base=server.url, cache=False)):
+        assert prepared.run().model == "other"
+    with pytest.raises(InputError, match=r"begun with another model \(other\)"):
+        solve_in_one_call(many(2), output=out)
+
+
 def test_keep_earlier_keeps_the_results_of_another_model_for_that_output_alone(server, out):
     solve_in_one_call(many(2), output=out)
     with dspy.context(lm=connect("other", api_base=server.url, cache=False)):
