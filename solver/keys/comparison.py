@@ -1,8 +1,8 @@
-"""Compare a value with a key in plain text, whatever their shape: a formula, a list, a ratio or an interval."""
+"""Compare a value with a key in plain text: a number, a formula, a list, a ratio or an interval."""
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -10,11 +10,12 @@ import sympy
 from sympy.core.logic import fuzzy_and, fuzzy_or
 
 from wellposed.solver.keys import shapes
+from wellposed.solver.keys.asked import FLOAT_NOISE, Asked
 from wellposed.solver.keys.expressions import Value, as_fraction, evaluate
-from wellposed.solver.keys.numbers import FLOAT_NOISE, SCHOOL_PI, NumberComparison
-from wellposed.solver.keys.quantities import Key, Quantity, read_quantity
-from wellposed.solver.units import is_unit
+from wellposed.solver.keys.quantities import Key, Quantity, read_quantity, split_scale
+from wellposed.solver.units import conversion_factor, is_unit, measure_different_things, neighbouring_factors
 
+_SCHOOL_PI = (sympy.Rational(314, 100), sympy.Rational(22, 7))
 _SEVERAL = (tuple, list, sympy.Tuple, sympy.FiniteSet)
 _EQUALS = re.compile("(?<![<>!])=|(?=≈)")
 # These can be computed, but may be a range, a date, a list or a choice.
@@ -30,7 +31,14 @@ def unanimous(verdicts: Iterable[bool | None]) -> bool | None:
     return found.pop() if len(found) == 1 else None
 
 
-class Comparison(NumberComparison):
+@dataclass(frozen=True)
+class Comparison:
+    """What a comparison knows: the `unit` of the value, the question, and the form of answer that is `asked` for."""
+
+    unit: str
+    question: str
+    asked: Asked
+
     def whole(self, value: Any, text: str) -> bool | None:
         """Compare a value with a key, each of any shape. A `FiniteSet` is all the solutions that there are."""
         values = tuple(value) if isinstance(value, _SEVERAL) else (value,)
@@ -82,10 +90,71 @@ class Comparison(NumberComparison):
         if as_fraction(value) is None:
             return None
         if quantity := read_quantity(text):
-            return self.number(value, quantity)
+            return self._number(value, quantity)
         if (aside := re.fullmatch(r"(.+?) \((?:or )?[^()]+\)", text)) and (quantity := read_quantity(aside[1])):
-            return self.number(value, quantity) or self._expression(value, text) or None
+            return self._number(value, quantity) or self._expression(value, text) or None
         return self._expression(value, text)
+
+    def _number(self, value: Value, quantity: Quantity) -> bool | None:
+        exact, key = as_fraction(value), quantity.fair[0]
+        assert exact is not None
+        if not self.unit and is_unit(key.unit) and is_unit(unit := split_scale(self.asked.unit)[1]):
+            # The value is likely in the unit that is asked for, but that is too unsure to fault a key by.
+            unnamed = replace(self, asked=replace(self.asked, unit=""))._number(value, quantity)
+            return replace(self, unit=unit)._number(value, quantity) or (False if unnamed is False else None)
+        if is_unit(self.unit) and key.unit and not is_unit(key.unit):  # 2斤, for a value in kg
+            return None
+        if (clash := measure_different_things(split_scale(self.unit)[1], key.unit)) is not False:
+            return False if clash else None
+        numbers = [exact, *(number for form in self._other_forms(value, key) if (number := as_fraction(form)))]
+        verdicts = {
+            self.asked.fits(number, factor, reading)
+            for number in numbers
+            for reading in quantity.fair
+            for factor in self._factors(exact, reading)
+        }
+        if True in verdicts:
+            return True
+        return None if None in verdicts or self._in_doubt(exact, quantity) else False
+
+    def _other_forms(self, value: Value, key: Key) -> list[sympy.Expr]:
+        """The value with pi as schools take it, and as an angle in degrees."""
+        if not isinstance(value, sympy.Expr) or not value.has(sympy.pi, sympy.asin, sympy.acos, sympy.atan):
+            return []
+        forms = [] if self.asked.rounding == "never" else [value.subs(sympy.pi, pi) for pi in _SCHOOL_PI]
+        return [*forms, value * 180 / sympy.pi] if key.unit.startswith(("°", "deg", "度")) else forms
+
+    def _factors(self, exact: Fraction, key: Key) -> set[Fraction]:
+        """What the value may be multiplied by to give the number that the key writes."""
+        (scale, unit), (asked_scale, asked_unit) = split_scale(self.unit), split_scale(self.asked.unit)
+        one, hundred = Fraction(1), Fraction(100)
+        if key.unit == "%":  # 25 may be a number of percent, but 1/4 is a share
+            return {hundred, one} if unit == "%" or abs(exact) >= 1 else {hundred}
+        if unit == "%":
+            return {one, 1 / hundred, 1 / hundred / key.scale}
+        if asked_unit == "%" and not key.unit and key.scale == 1 and abs(exact) < 10:
+            return {one, hundred}
+        # Asked "how many million km?", either side may leave out either word.
+        mine = {scale, asked_scale} if scale == 1 else {scale}
+        theirs = {key.scale, asked_scale, scale} if key.scale == 1 else {key.scale}
+        conversions = {conversion_factor(unit, target) or one for target in (key.unit, key.unit or asked_unit)}
+        return {above * factor / below for above in mine for factor in conversions for below in theirs}
+
+    def _in_doubt(self, exact: Fraction, quantity: Quantity) -> bool:
+        """Whether a key that does not fit might, if it were understood better."""
+        key, context = quantity.fair[0], f"{self.unit} {self.question}".casefold()
+        if not all(re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z])", context) for word in key.unknown):
+            return True
+        factors = []
+        if conversion_factor(split_scale(self.unit)[1], key.unit) is None:  # the value may be in minutes, for hours
+            factors += [factor / key.scale for factor in neighbouring_factors(key.unit)]
+        asks_for_a_rate = self.asked.unit == "%" or re.search(r"\brate\b[^.]*\?|[^概]率", context)
+        if key.unit == "%" and (asks_for_a_rate or re.search("%|per ?cent", context)):
+            factors.append(Fraction(1))
+        elif asks_for_a_rate and not key.unit:
+            factors += [Fraction(100), Fraction(1, 100)]
+        readings = [*((factor, key) for factor in factors), *((1 / other.scale, other) for other in quantity.remote)]
+        return any(self.asked.fits(exact, factor, reading) is not False for factor, reading in readings)
 
     def _expression(self, value: Value, text: str) -> bool | None:
         """An expression of numbers, and perhaps a unit after it."""
@@ -105,10 +174,10 @@ class Comparison(NumberComparison):
             return None
         remote = [] if meaning.is_Rational else [Key(round(number, places)) for places in range(1, 7)]
         if meaning.has(sympy.pi):  # the value may be in degrees, or take pi as 3.14
-            others = [meaning * 180 / sympy.pi, *(meaning.subs(sympy.pi, pi) for pi in SCHOOL_PI)]
+            others = [meaning * 180 / sympy.pi, *(meaning.subs(sympy.pi, pi) for pi in _SCHOOL_PI)]
             remote += [Key(other) for other in map(as_fraction, others) if other is not None]
         key = replace(words, number=number * words.number, step=Fraction(0))
-        return self.number(value, Quantity((key,), tuple(remote)))
+        return self._number(value, Quantity((key,), tuple(remote)))
 
     def _formula(self, value: sympy.Expr, text: str) -> bool | None:
         """Two formulas are the same if they are at a few points."""

@@ -13,11 +13,10 @@ import sympy
 
 from wellposed.answers import box_spans, final_answer
 from wellposed.solver.keys import shapes
-from wellposed.solver.keys.asked import read_asked
+from wellposed.solver.keys.asked import Rounding, read_asked
 from wellposed.solver.keys.comparison import Comparison, unanimous
 from wellposed.solver.keys.expressions import Value, evaluate
 from wellposed.solver.keys.markup import plain
-from wellposed.solver.keys.numbers import Rounding
 from wellposed.solver.keys.quantities import Key, read_quantity
 from wellposed.solver.units import measure_different_things
 
@@ -57,7 +56,7 @@ def matches_key(
     """
     key, question = str(key_text), question or ""
     rounding: Rounding = "never" if strict else "always" if rounded else "if needed"
-    comparison = Comparison((unit or "").strip().casefold(), question, read_asked(question), rounding)
+    comparison = Comparison((unit or "").strip().casefold(), question, read_asked(question, rounding))
 
     def meanings(text: str) -> list[str]:
         return shapes.choice(plain(text), question) or [plain(text)]
@@ -95,7 +94,7 @@ def _texts(comparison: Comparison, answer: str, key: str) -> bool | None:
         return True
     if forward is not False or backward is not False:
         return (answer == key != "") or None
-    loosely = replace(comparison, rounding="always")  # neither 3.33 nor 3.3 need be the exact value
+    loosely = replace(comparison, asked=replace(comparison.asked, rounding="always"))  # both may be rounded
     if "." in answer and "." in key and (_as_value(loosely, answer, key) or _as_value(loosely, key, answer)):
         return None
     return False

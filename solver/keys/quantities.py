@@ -7,7 +7,6 @@ from importlib.resources import files
 
 import yaml
 
-from wellposed.solver.keys.spellings import in_base, respelled
 from wellposed.solver.notation.numerals import KILO, leading_number
 from wellposed.solver.units import conversion_factor, is_unit
 
@@ -29,6 +28,8 @@ _LEAD_OF_WORDS = re.compile(
     rf"(?P<words>零下|打|)(?P<roughly>{_ROUGHLY})? ?(?P<sign>负|negative|minus)? ?(?P<currency>)(?P<late_sign>)"
     r"(?:an? (?=dozen|hundred|thousand|[mb]illion))?"
 )
+_FORMAL_HAN = str.maketrans("〇壹贰叁肆伍陆柒捌玖拾佰仟兩萬億", "零一二三四五六七八九十百千两万亿")
+_IN_A_BASE = re.compile(r"(-?)\(?([0-9A-F]+)(?:\.([0-9A-F]+))?\)?(?:_|,? ?\(?(?:in )?[Bb]ase[ -])\(?([1-9][0-9]?)\)?")
 _AND_A_PART = re.compile(r" ?and (?=(?:an?|one|two|three|four|five|six|seven)[ -])")
 _ORDINAL = re.compile(r"\w+ty.(?:third|\w+th)\b")  # twenty-fifth is not 20/5
 _TOLERANCE = re.compile(r"(.+) \(tolerance ([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?)\)")
@@ -72,7 +73,7 @@ def read_quantity(text: str) -> Quantity | None:
     """Read plain text that states one number. None for anything else."""
     if (loose := _TOLERANCE.fullmatch(text)) and (quantity := read_quantity(loose[1])):
         return Quantity(tuple(replace(key, tolerance=Fraction(loose[2])) for key in quantity.fair))
-    if based := in_base(text):  # a solver that is asked for a number in a base may give its digits
+    if based := _in_base(text):  # a solver that is asked for a number in a base may give its digits
         return Quantity((Key(based[0]),), () if re.search("[A-F]", based[1]) else (Key(Fraction(based[1])),))
     text = re.sub(r"(?<=[0-9]) ?([MB])(?![A-Za-z0-9/])", r"\1il", text)  # only its case tells 4M from 4 m
     owed = re.fullmatch(r"\([$€£]?[0-9][^/()]*\)|[$€£]\(.+\)", text)  # as accountants write a negative sum
@@ -108,7 +109,7 @@ def unknown_words(text: str) -> tuple[str, ...] | None:
 
 
 def _single(text: str, lead: re.Match[str] | None) -> Quantity | None:
-    if lead is None or _ORDINAL.match(text) or (written := leading_number(respelled(text[lead.end() :]))) is None:
+    if lead is None or _ORDINAL.match(text) or (written := leading_number(_respelled(text[lead.end() :]))) is None:
         return None
     number, step, rest = written
     if (more := _AND_A_PART.match(rest)) and (part := leading_number(rest[more.end() :])) and part[0] < 1:
@@ -214,3 +215,41 @@ def _starting(table: str, text: str, *, plural: bool = True) -> tuple[int, str] 
             if end or not word.isascii():
                 return worth, text[end.end() if end else len(word) :].strip()
     return None
+
+
+def _respelled(text: str) -> str:
+    """The same text, with the number that starts it in a form that the numeral reader knows.
+
+    Only a key has these spellings. In a question, `3 100` may be two numbers, and `3-1/2` a subtraction.
+    """
+    text = re.sub(r"^([0-9]*)\.([0-9]*)\(([0-9]+)\)", _repeating, text.translate(_FORMAL_HAN))  # 0.1(6)
+    text = re.sub(r"^[1-9][0-9]{0,2}(?:[. ][0-9]{3})+,[0-9]{1,2}(?![0-9])", _ungrouped, text)  # 1.234,50
+    text = re.sub(r"^[1-9][0-9]{0,2}(?:(?:['_ ][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?![0-9/])", _ungrouped, text)
+    text = re.sub(r"^([0-9.]+) ?[x×*·] ?10\^(\()?([-+]?[0-9]{1,3})(?(2)\))", r"\1e\3 ", text)
+    text = re.sub(r"(\()?([0-9]+)(?(1)\)) ?(?:/|over|out of) ?(\()?([0-9]+)(?(3)\))", r"\2/\4", text, count=1)
+    text = re.sub(r"^([0-9]+)(?: and |-| ?又 ?)(?=\(?[0-9]+/)", r"\1 ", text)  # 3-1/2
+    text = re.sub(r"^百分之([零一二两三四五六七八九十百点0-9.]+)", r"\1%", text)
+    text = re.sub(
+        "^([一二三四五六七八九])(?:([一二三四五六七八九])(折)|(成)([一二三四五六七八九]))", r"\1点\2\5\3\4", text
+    )
+    return re.sub("^([1-9])(?:([1-9])(折)|(成)([1-9]))", r"\1.\2\5\3\4", text)  # 85折 is 8.5 tenths
+
+
+def _repeating(found: re.Match[str]) -> str:
+    whole, fixed, period = found.groups()
+    return str(Fraction(f"0{whole}.{fixed}0") + Fraction(int(period), 10 ** len(fixed) * (10 ** len(period) - 1)))
+
+
+def _in_base(text: str) -> tuple[Fraction, str] | None:
+    """The value and the digits of a number such as `1101_2` or `2A (base 16)`."""
+    if not (found := _IN_A_BASE.fullmatch(text)):
+        return None
+    sign, whole, part, base = found[1], found[2], found[3] or "", int(found[4])
+    if not max(int(digit, 16) for digit in f"1{whole}{part}") < base <= 36 or (whole.isalpha() and base != 16):
+        return None
+    return Fraction(int(sign + whole + part, base), base ** len(part)), f"{sign}{whole}.{part}"
+
+
+def _ungrouped(found: re.Match[str]) -> str:
+    """The digits alone, and a point for a comma that has only one or two after it."""
+    return re.sub("[^0-9](?=[0-9]{3}|[0-9]{2},)", "", found[0]).replace(",", ".")
