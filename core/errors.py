@@ -1,9 +1,7 @@
 """Every error that wellposed raises on purpose. Each message is one line, meant for the user."""
 
-from importlib import import_module
+from importlib import import_module, metadata
 from types import ModuleType
-
-from wellposed.hints import install_hint
 
 
 class WellposedError(Exception):
@@ -55,4 +53,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise MissingExtraError(f"this needs {module.partition('.')[0]}: {install_hint(extra)}") from error
+        # The extra's own libraries are named: wellposed is not on PyPI, where its name could fetch a stranger's code.
+        declared = [line.partition(";") for line in metadata.requires("wellposed") or ()]
+        libraries = [f'"{library.strip()}"' for library, _, marker in declared if f'extra == "{extra}"' in marker]
+        advice = f"run pip install {' '.join(libraries)}, or pip install '.[{extra}]' in a clone"
+        raise MissingExtraError(f"this needs {module.partition('.')[0]}: {advice}") from error

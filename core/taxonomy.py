@@ -96,10 +96,7 @@ class Taxonomy(Value):
         }
 
     def __getitem__(self, name: str) -> ErrorType:
-        for kind in self.types:
-            if kind.name == name:
-                return kind
-        raise KeyError(name)
+        return {kind.name: kind for kind in self.types}[name]
 
     def normalise(self, labels: str | Iterable[str]) -> list[str]:
         """Canonical names in the taxonomy's order. An unknown label raises `InputError`."""

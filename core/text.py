@@ -39,13 +39,9 @@ def diff(old: str, new: str, *, by_line: bool = False) -> list[tuple[Change, str
         was = "".join(before[blocks[0].src_start : blocks[-1].src_end])
         now = "".join(after[blocks[0].dest_start : blocks[-1].dest_end])
         kept = was if same else " " if was[:1] == now[:1] == " " and not by_line else ""
-        if pieces and pieces[-1][0] == "kept":
-            pieces[-1] = ("kept", pieces[-1][1] + kept)
-        elif kept:
-            pieces.append(("kept", kept))
-        if not same:
-            pieces += [("removed", was[len(kept) :]), ("added", now[len(kept) :])]
-    return [piece for piece in pieces if piece[1]]
+        pieces += [("kept", kept), ("removed", was[len(kept) :]), ("added", now[len(kept) :])]
+    runs = groupby((piece for piece in pieces if piece[1]), lambda piece: piece[0])
+    return [(change, "".join(text for _, text in run)) for change, run in runs]
 
 
 def starts_like_formula(text: str) -> bool:
