@@ -12,7 +12,7 @@ from wellposed.errors import InputError
 from wellposed.lm.confidence import CONFIDENCE, asks_confidence, read_confidence, without_confidence
 from wellposed.lm.enums import reading_enum_names
 from wellposed.lm.lists import read_list
-from wellposed.lm.markup import as_text, has_entities, map_text, unescaped
+from wellposed.lm.markup import ENTITY, as_text, map_text, unescaped
 from wellposed.lm.replies import chat_sections, json_object, without_thinking, xml_fields
 
 AdapterName = Literal["xml", "chat", "json"]
@@ -27,7 +27,7 @@ class _Guarded(dspy.Adapter):
     _entities_are_text = False  # the inputs had some, so those in the reply may be copies
 
     def format(self, signature: Signature, demos: list[Any], inputs: dict[str, Any]) -> Any:
-        self._entities_are_text = has_entities(str(inputs))
+        self._entities_are_text = bool(ENTITY.search(str(inputs)))
         return super().format(signature, demos, inputs)
 
     def format_user_message_content(self, signature: Signature, inputs: Any, *args: Any, **options: Any) -> Any:
@@ -57,12 +57,6 @@ class _Guarded(dspy.Adapter):
 
 
 class XMLAdapter(_Guarded, dspy.XMLAdapter):
-    def format_system_message(self, signature: Signature) -> str:
-        return _xml_frame(signature, _wording(signature))[0]
-
-    def user_message_output_requirements(self, signature: Signature) -> str:
-        return _xml_frame(signature, _wording(signature))[1]
-
     def _read(self, signature: Signature, answer: str) -> dict[str, Any]:
         outputs = signature.output_fields
         lists = [name for name, field in outputs.items() if field.annotation == list[str]]
@@ -101,14 +95,11 @@ def name_in_force(pinned: AdapterName | None) -> AdapterName | None:
 
 
 def adapter_in_force(pinned: AdapterName | None) -> dspy.Adapter:
-    configured = dspy.settings.adapter
-    if name := name_in_force(pinned):
-        adapter: Any = _STRICT[name](use_native_function_calling=True)
-        if _NAMES.get(type(configured)) == name:
-            vars(adapter).update(vars(configured))  # its callbacks and options
-    else:
-        adapter = copy.copy(configured)
-        adapter.__class__ = _guarded(adapter.__class__)
+    """A copy of the configured adapter, with its callbacks and options, unless one of another kind is pinned."""
+    name, adapter = name_in_force(pinned), copy.copy(dspy.settings.adapter)
+    if name and _NAMES.get(type(adapter)) != name:
+        adapter = _STRICT[name](use_native_function_calling=True)
+    adapter.__class__ = _STRICT[name] if name else _guarded(adapter.__class__)
     adapter.use_json_adapter_fallback = False
     return adapter
 
@@ -125,18 +116,6 @@ def _unrepaired(fields: dict[str, Any], signature: Signature, completion: str) -
     if len(empty) > len(_EMPTY_LIST.findall(completion)):
         raise ValueError("a list is not closed")
     return fields
-
-
-def _wording(signature: Signature) -> str:
-    """The text that an optimizer may edit in place."""
-    return repr([signature.__doc__, *(field.json_schema_extra for field in signature.model_fields.values())])
-
-
-@lru_cache(maxsize=256)
-def _xml_frame(signature: Signature, wording: str) -> tuple[str, str]:
-    """The fixed parts of a prompt. DSPy rebuilds them from JSON schemas on each call when a field is a list."""
-    stock = dspy.XMLAdapter()
-    return stock.format_system_message(signature), stock.user_message_output_requirements(signature)
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """`connect`: from a model's name to a `dspy.LM`."""
 
+import asyncio
 import math
 import os
 from dataclasses import replace
@@ -13,9 +14,10 @@ from wellposed.errors import InputError
 from wellposed.hints import EXAMPLE_MODEL
 from wellposed.lm.identity import base_url_from_environment, model_fingerprint
 from wellposed.lm.internals import CLIENT_KEYS, LITELLM_PROVIDER_PREFIXES, find_provider, is_openai_reasoning_model
+from wellposed.lm.jobs import Job
 from wellposed.lm.model_needs import known_needs
 from wellposed.lm.pricing import Price
-from wellposed.lm.remote import NO_KEY, AsyncRemoteEngine, RemoteEngine
+from wellposed.lm.remote import NO_KEY, RemoteEngine
 
 _OPENAI = "openai-chat"
 _COMPATIBLE = "vllm"  # the plainest dialect: `max_tokens`, which Ollama and llama.cpp read too
@@ -25,13 +27,7 @@ _HOSTS = {
     "bedrock": ("bedrock-anthropic", "bedrock-chat"),
     "vertex_ai": ("vertex-anthropic", "vertex"),
 }
-
-
-class _Default(float):
-    """A number that the caller did not choose."""
-
-
-_GREEDY = _Default(0)
+_GREEDY = float("0")  # an object of its own, so that `is` tells it from a 0 that the caller chose
 
 
 class RemoteLM(dspy.LM):
@@ -40,10 +36,12 @@ class RemoteLM(dspy.LM):
     price: Price | None = None
 
     def __call__(self, prompt: Any = None, *, rollout_id: Any = None, **options: Any) -> Any:
-        return super().__call__(prompt, rollout_id=self._cache_scope(rollout_id), **options)
+        rollout_id = self.kwargs.get("rollout_id") if rollout_id is None else rollout_id
+        return super().__call__(prompt, rollout_id=[model_fingerprint(self), rollout_id], **options)
 
-    async def acall(self, prompt: Any = None, *, rollout_id: Any = None, **options: Any) -> Any:
-        return await super().acall(prompt, rollout_id=self._cache_scope(rollout_id), **options)
+    async def acall(self, prompt: Any = None, **options: Any) -> Any:
+        """Each call waits in a thread of its own, so all event loops share one pool of connections."""
+        return await asyncio.wrap_future(Job(lambda: self(prompt, **options)))
 
     def copy(self, **changes: Any) -> Any:
         if changes.get("model", self.model) != self.model:  # the engine would go on calling the old one
@@ -56,9 +54,6 @@ class RemoteLM(dspy.LM):
         plain = dspy.LM(self.model, "chat", cache=self.cache, num_retries=self.num_retries, **address)
         plain.kwargs |= self.kwargs
         return plain.dump_state()  # type: ignore[no-any-return]
-
-    def _cache_scope(self, rollout_id: Any) -> list[Any]:
-        return [model_fingerprint(self), self.kwargs.get("rollout_id") if rollout_id is None else rollout_id]
 
     def _warn_zero_temp_rollout(self, temperature: float | None, rollout_id: Any) -> None:
         """Stay silent: here every call has a rollout id."""
@@ -80,7 +75,7 @@ def connect(
     """A model for `dspy.configure(lm=...)`.
 
     Args:
-        model: "provider/name", a bare name with `api_base`, or "embedded/<hub repository or .gguf path>".
+        model: "provider/name", a bare name with `api_base`, "embedded/OWNER/REPO:FILE.gguf" or "embedded/PATH.gguf".
             None and "embedded" are the default embedded model, which is downloaded by the first call.
         api_base: An OpenAI-compatible server. It gets `api_key` or WELLPOSED_API_KEY, never a provider's key.
         timeout: Seconds for one whole attempt.
@@ -92,8 +87,6 @@ def connect(
     """
     if not 0 < timeout < math.inf:
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
-    is_chosen = not isinstance(temperature, _Default)
-    temperature = temperature if is_chosen else 0.0
     if price and not (len(price) == 2 and all(0 <= dollars < math.inf for dollars in price)):
         raise InputError(f"the price must be dollars per million prompt and completion tokens, not {price}")
     if model is None or model.partition("/")[0] == "embedded":
@@ -101,18 +94,14 @@ def connect(
             raise InputError("a server's address needs the name of a model that it serves")
         from wellposed.lm.embedded.engine import embedded_lm
 
-        name = (model or "").partition("/")[2] or None
-        local = embedded_lm(
-            name, named=bool(model), cache=cache, temperature=temperature, max_tokens=max_tokens, timeout=timeout
-        )
-        return local.copy(**options) if options else local
+        return embedded_lm(model, timeout, max_tokens).copy(cache=cache, temperature=temperature, **options)
     if unsupported := sorted(CLIENT_KEYS & options.keys()):
         raise InputError(f"connect does not take {unsupported[0]}: build a dspy.LM yourself, which works as well")
     dropped_by_dspy = {name: options.pop(name) for name in ("top_k", "chat_template_kwargs") if name in options}
     extra_body = dropped_by_dspy | (options.pop("extra_body", None) or {})
     engine = _engine(model, api_base, api_key, timeout, max_retry_wait, extra_body)
-    engine.needs = replace(engine.needs, temperature_is_chosen=is_chosen, chosen_max_tokens=max_tokens)
-    lm = RemoteLM(model, "chat", cache=cache, engine=engine, async_engine=AsyncRemoteEngine(engine), **options)
+    engine.needs = replace(engine.needs, temperature_is_chosen=temperature is not _GREEDY, chosen_max_tokens=max_tokens)
+    lm = RemoteLM(model, "chat", cache=cache, engine=engine, **options)
     lm.kwargs.update(temperature=temperature if engine.takes_temperature else None, max_tokens=max_tokens)
     if price:
         prompt, completion = (dollars / 1e6 for dollars in price)

@@ -37,21 +37,19 @@ def check_ending(response: Response) -> None:
 
 def check_prompt_was_read(request: Request, response: Response) -> None:
     """Raise ModelError if the server cut the prompt to fit its context, as Ollama does without a word."""
-    read = response.usage.input_tokens or 0
-    is_ollama = (response.provider_data or {}).get("system_fingerprint") == "fp_ollama"
-    # Some gateways report a nominal count, so another server's is trusted only if it could be a context's size.
-    if not read or not (is_ollama or read >= 2000 or (read >= 500 and abs(read - _nearest_power(read)) <= 8)):
+    if not (read := response.usage.input_tokens):
         return
-    fills_the_context = is_ollama and read >= 4095 and _nearest_power(read) - read in (0, 1)
+    is_ollama = (response.provider_data or {}).get("system_fingerprint") == "fp_ollama"
+    short_of_power = 2 ** round(math.log2(read)) - read
+    # Some gateways report a nominal count, so another server's is trusted only if it could be a context's size.
+    if not (is_ollama or read >= 2000 or (read >= 500 and abs(short_of_power) <= 8)):
+        return
+    fills_the_context = is_ollama and read >= 4095 and short_of_power in (0, 1)
     if fills_the_context or read < len(_PIECE.findall("\n".join(texts_of(request)))):
         raise ModelError(
             f"{OVERFLOW}: the server cut it to {read:,} tokens. Give the server a longer one"
             " (OLLAMA_CONTEXT_LENGTH for Ollama)"
         )
-
-
-def _nearest_power(number: int) -> int:
-    return 1 << round(math.log2(number))
 
 
 def _finish_reason(response: Response) -> str:

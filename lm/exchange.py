@@ -44,17 +44,12 @@ class Exchange:
         key = self._key(request, cache, options)
         if response := self._replay(key, request):
             return response
-        with charged(self.lm, request) as received:
-            received.append(self.lm(request, cache=False, **options))
-        return self._receive(key, request, *received)
-
-    async def acall(self, request: Request, *, cache: bool | None = None, **options: Any) -> Response:
-        key = self._key(request, cache, options)
-        if response := self._replay(key, request):
-            return response
-        with charged(self.lm, request) as received:
-            received.append(await self.lm.acall(request, cache=False, **options))
-        return self._receive(key, request, *received)
+        response = charged(self.lm, request, cache=False, **options)
+        self._fresh[key] = clean = self._without_keys(response)
+        self.reply = response_text(clean) or ""
+        check_prompt_was_read(request, response)
+        check_ending(response)
+        return clean
 
     def keep(self) -> None:
         """Cache the replies, now that they are accepted."""
@@ -82,13 +77,6 @@ class Exchange:
         if not dspy.settings.disable_history:
             finalize(self.lm, prepare(self.lm, request, {}), CallResult((response,), [self.reply], cache_hit=True))
         return response
-
-    def _receive(self, key: str, request: Request, response: Response) -> Response:
-        self._fresh[key] = clean = self._without_keys(response)
-        self.reply = response_text(clean) or ""
-        check_prompt_was_read(request, response)
-        check_ending(response)
-        return clean
 
     def _without_keys(self, response: Response) -> Response:
         hide = partial(hide_known_keys, keys=keys_of(self.lm))

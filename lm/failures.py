@@ -73,12 +73,6 @@ def is_unreachable(error: BaseException | None) -> bool:
     return error is not None
 
 
-def lacks_model(error: exceptions.DSPyError) -> bool:
-    if isinstance(error, exceptions.LMUnsupportedModelError):
-        return True
-    return error.status in (400, 404, 422) and bool(_NO_SUCH_MODEL.search(error.message))
-
-
 def kind_of(error: exceptions.DSPyError) -> Any:
     """The class that DSPy should have chosen. It takes any mention of a token limit for an overflow, a 429's too."""
     status, said = error.status or 0, f"{error.provider_code} {error.message}"
@@ -95,6 +89,8 @@ def kind_of(error: exceptions.DSPyError) -> Any:
         return PromptRefused
     if status == 413 or (status in (400, 422) and _TOO_LONG.search(said)):
         return exceptions.ContextWindowExceededError
+    if status in (400, 404, 422) and _NO_SUCH_MODEL.search(error.message):
+        return exceptions.LMUnsupportedModelError
     return type(error)
 
 

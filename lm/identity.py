@@ -10,6 +10,8 @@ import dspy
 from wellposed.errors import ModelAccessError
 from wellposed.lm.internals import generation_options
 
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
 
 def current_lm(lm: dspy.BaseLM | None = None) -> dspy.BaseLM:
     """`lm`, or else the configured model."""
@@ -27,7 +29,7 @@ def model_name(lm: dspy.BaseLM | None = None) -> str:
 
 def is_smoke_test(lm: dspy.BaseLM | None = None) -> bool:
     """Whether the model is too small for its answers to mean anything."""
-    return bool(getattr(current_lm(lm).engine, "smoke_test", False))
+    return model_name(lm) == f"embedded/{SMALL_MODEL}"
 
 
 def is_embedded(lm: dspy.BaseLM | None = None) -> bool:

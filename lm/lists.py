@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from contextlib import suppress
 
 from wellposed.text import words
 
@@ -40,12 +41,9 @@ def _bracketed(text: str) -> list[str]:
     if not text.endswith("]"):
         raise ValueError("the list is not closed")
     for load in (json.loads, ast.literal_eval):
-        try:
-            items = load(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        if isinstance(items, list) and all(isinstance(item, str) for item in items):
-            return items
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(items := load(text), list) and all(isinstance(item, str) for item in items):
+                return items
     if re.search(r"""[\[\]{}"]""", text[1:-1]):
         raise ValueError("the list holds something other than strings")
     return _separated(text[1:-1].strip())

@@ -8,7 +8,8 @@ from typing import Any
 _THINKING = ("think", "thinking")
 _MARKER = r"\[(?=\[\s*##\s*\w+\s*##\s*\]\])"
 _CHAT_TOKEN = r"(?i)<(?=[|｜][\w▁]{3,}[|｜]>|/?(?:start|end)_of_turn>)"
-_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
+_CDATA = re.compile(r"<!\[CDATA\[((?s:(?!<!\[CDATA\[).)*?)\]\]>")  # one that is never closed is text
+ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
 def escapes(fields: Collection[str]) -> list[tuple[str, str]]:
@@ -25,18 +26,11 @@ def as_text(text: str, fields: Collection[str]) -> str:
     return text
 
 
-def has_entities(text: str) -> bool:
-    return bool(_ENTITY.search(text))
-
-
 def unescaped(text: str, *, entities: bool = True) -> str:
     """Text without CDATA's wrapping and, outside it, without XML's entities."""
-    decode = (lambda part: _ENTITY.sub(lambda found: html.unescape(found[0]), part)) if entities else str
-    first, *sections = text.split("<![CDATA[")
-    pieces = [decode(first)]
-    for literal, closed, rest in (section.partition("]]>") for section in sections):
-        pieces += [literal, decode(rest)] if closed else ["<![CDATA[", decode(literal)]
-    return "".join(pieces)
+    if not entities:
+        return _CDATA.sub(r"\1", text)
+    return re.sub(f"{_CDATA.pattern}|({ENTITY.pattern})", lambda found: found[1] or html.unescape(found[2] or ""), text)
 
 
 def map_text(change: Callable[[str], str], value: Any) -> Any:

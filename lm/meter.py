@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dspy
 from dspy.lm15 import Request, Response
@@ -47,15 +48,13 @@ def metered(budget: Budget | None = None) -> Iterator[Meter]:
 
 
 def count_cached_call() -> None:
-    with _LOCK:
-        for meter in _meters():
-            meter.usage += Usage(cached_calls=1)
+    for meter in _meters():
+        meter.add(Usage(cached_calls=1))
 
 
-@contextmanager
-def charged(lm: dspy.BaseLM, request: Request) -> Iterator[list[Response]]:
-    """A block around one call. It reserves the call's likely cost, then books that of the response put in the list."""
-    meters, received = _meters(), list[Response]()
+def charged(lm: dspy.BaseLM, request: Request, **options: Any) -> Response:
+    """Call the model. The call's likely cost is reserved first, and its real one is booked afterwards."""
+    meters, response = _meters(), None
     needs = getattr(lm.engine, "needs", None)  # they may lift the request's cap
     longest = needs.max_tokens(request) if needs else request.config.max_tokens
     reserved = _estimate(lm, request, longest or max((meter._longest_reply for meter in meters), default=0))
@@ -67,9 +66,9 @@ def charged(lm: dspy.BaseLM, request: Request) -> Iterator[list[Response]]:
         for meter in meters:
             meter._in_flight += reserved
     try:
-        yield received
+        return (response := lm(request, **options))
     finally:
-        spent = _cost(lm, request, *received) if received else Usage(calls=1, dollars=0.0 if price_of(lm) else None)
+        spent = _cost(lm, request, response) if response else Usage(calls=1, dollars=0.0 if price_of(lm) else None)
         with _LOCK:
             for meter in meters:
                 meter._in_flight -= reserved

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dspy.lm15 import CacheConfig, Request
-from dspy.utils.exceptions import LMError
+from dspy.utils.exceptions import LMError, LMUnsupportedModelError
 
-from wellposed.lm.failures import lacks_model
+from wellposed.lm.failures import kind_of
 from wellposed.lm.internals import is_openai_reasoning_model
 from wellposed.lm.pricing import catalog_entry, count_tokens, texts_of
 
@@ -31,19 +32,20 @@ class ModelNeeds:
     temperature_is_chosen: bool = False
     chosen_max_tokens: int | None = None
 
-    def fit(self, request: Request) -> Request:
+    def fit(self, request: Request, provider: str, extra_body: dict[str, Any]) -> Request:
         """A thinking model is spared our defaults: temperature 0 makes it loop, and a short cap cuts its thought."""
-        config = request.config
+        config = replace(request.config, max_tokens=self.max_tokens(request))
         greedy_by_default = config.temperature == 0 and not self.temperature_is_chosen
         if self.refuses_temperature or (self.thinks and greedy_by_default):
             config = replace(config, temperature=None)
-        config = replace(config, max_tokens=self.max_tokens(request))
         if self.refuses_max_tokens and config.max_tokens:
-            extensions = {"max_completion_tokens": config.max_tokens, **(config.extensions or {})}
-            config = replace(config, max_tokens=None, extensions=extensions)
+            extra_body = extra_body | {"max_completion_tokens": config.max_tokens}
+            config = replace(config, max_tokens=None)
+        if extra_body:
+            config = replace(config, extensions={**extra_body, **(config.extensions or {})})
         if self.marks_prefix and config.cache is None:
             config = replace(config, cache=_shared_prefix(request))
-        return replace(request, model=self.name, config=config)
+        return replace(request, model=f"{provider}:{self.name}", config=config)
 
     def max_tokens(self, request: Request) -> int | None:
         cap: int | None = request.config.max_tokens
@@ -51,7 +53,7 @@ class ModelNeeds:
 
     def after(self, error: LMError, sent: Request) -> "ModelNeeds | None":
         """The needs to try at once, if `error` objects to something in `sent` that can be done without."""
-        if self.other_name and lacks_model(error):
+        if self.other_name and kind_of(error) is LMUnsupportedModelError:
             return replace(self, name=self.other_name, other_name=None)
         said = error.message.lower() if error.status in (400, 422) else ""
         if "temperature" in said and sent.config.temperature is not None and not self.refuses_temperature:

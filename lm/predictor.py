@@ -1,5 +1,6 @@
 """The base of every model call."""
 
+import asyncio
 import copy
 import re
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from wellposed.lm.exchange import Exchange
 from wellposed.lm.failures import RejectedReply, excerpt, translate
 from wellposed.lm.identity import current_lm
 from wellposed.lm.internals import prompt_to_openai_messages
+from wellposed.lm.jobs import Job
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -70,22 +72,21 @@ class Predictor(dspy.Predict):
         return list(prompt_to_openai_messages(prompt))
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
-        adapter, exchange, call = self._prepare(inputs)
+        adapter, exchange, options, signature, demos = self._forward_preprocess(inputs)
         try:
             with self._stream_context():
-                return self._finish(adapter(exchange, **call), exchange, call)
+                completions = adapter(exchange, lm_kwargs=options, signature=signature, demos=demos, inputs=inputs)
+            accepted = [self.accept(outputs) for outputs in completions]
         except (DSPyError, ReplyError) as error:
-            failure = self._failure(error, exchange)
-        raise failure  # outside the handler, so that an error that quotes the key is not chained
+            raise self._failure(error, exchange) from None  # DSPy's error may quote the key
+        exchange.keep()
+        if self.nearest:  # out of the trace, or BootstrapFewShot would copy them into its demos
+            del inputs[nearest.FIELD]
+        return self._forward_postprocess(accepted, signature, inputs)
 
     async def aforward(self, **inputs: Any) -> dspy.Prediction:
-        adapter, exchange, call = self._prepare(inputs)
-        try:
-            with self._stream_context():
-                return self._finish(await adapter.acall(exchange, **call), exchange, call)
-        except (DSPyError, ReplyError) as error:
-            failure = self._failure(error, exchange)
-        raise failure
+        with dspy.context(send_stream=None):  # only a thread of DSPy's own can send tokens to a stream
+            return await asyncio.wrap_future(Job(lambda: Predictor.forward(self, **inputs)))
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """DSPy's state plus the adapter in force, and without the model, whose address and headers may be private."""
@@ -102,17 +103,17 @@ class Predictor(dspy.Predict):
         self.lm = lm
         return self
 
-    def _prepare(self, inputs: dict[str, Any]) -> tuple[dspy.Adapter, Exchange, dict[str, Any]]:
+    def _forward_preprocess(self, inputs: dict[str, Any]) -> tuple[Any, ...]:
         """Take DSPy's own keywords (lm, config, demos, signature) out of `inputs`, and lay out the adapter's call."""
         if any(isinstance(value, str) and _LONE_SURROGATE.search(value) for value in inputs.values()):
             raise ModelError("the text is not valid Unicode, so no model can receive it")
         inputs["lm"] = current_lm(inputs.get("lm") or self.lm)
         inputs["signature"] = self._with_nearest(inputs.get("signature") or self.prompt_signature(), inputs)
         with dspy.context(adapter=adapter_in_force(self.adapter)):
-            adapter, lm, options, signature, demos = self._forward_preprocess(inputs)
+            adapter, lm, options, signature, demos = super()._forward_preprocess(inputs)
         if (constrain := getattr(lm.engine, "reply_options", None)) and (name := name_in_force(self.adapter)):
             options |= constrain(signature, self.choices(), self.grammars(signature, inputs), name)
-        return adapter, Exchange(lm), {"lm_kwargs": options, "signature": signature, "demos": demos, "inputs": inputs}
+        return adapter, Exchange(lm), options, signature, demos
 
     def _with_nearest(self, signature: Any, inputs: dict[str, Any]) -> Any:
         """Add the nearest examples to `inputs`, and their field to the signature."""
@@ -121,13 +122,6 @@ class Predictor(dspy.Predict):
         if nearest.FIELD not in inputs:
             inputs[nearest.FIELD] = self.nearest.text_for(inputs)
         return nearest.with_field(signature, signature.instructions)
-
-    def _finish(self, completions: list[dict[str, Any]], exchange: Exchange, call: dict[str, Any]) -> dspy.Prediction:
-        accepted = [self.accept(outputs) for outputs in completions]
-        exchange.keep()
-        if self.nearest:  # out of the trace, or BootstrapFewShot would copy them into its demos
-            del call["inputs"][nearest.FIELD]
-        return self._forward_postprocess(accepted, call["signature"], call["inputs"])
 
     def _failure(self, error: Exception, exchange: Exchange) -> Exception:
         failure = error if isinstance(error, ReplyError) else translate(error, exchange.lm)

@@ -1,11 +1,7 @@
 """DSPy's HTTP client, with requests fitted to the model, bounded waits, and errors that hold no key."""
 
-import asyncio
 import random
-import threading
-from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dspy import lm15
@@ -35,7 +31,7 @@ _MISTRAL = lm15.ProviderDefinition.chat(  # DSPy reaches it only through LiteLLM
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # a repr would show the key
 class RemoteEngine:
     """One attempt at one call. DSPy retries, after the wait that the error names."""
 
@@ -43,7 +39,7 @@ class RemoteEngine:
     provider: str
     needs: ModelNeeds
     api_base: str | None
-    api_key: str | None = field(repr=False)
+    api_key: str | None
     timeout: float
     max_retry_wait: float
     extra_body: dict[str, Any]
@@ -58,9 +54,10 @@ class RemoteEngine:
         )
         self._client = LM15Engine(self._config, model_type="auto")
         self._has_answered = False
-
-    def __repr__(self) -> str:
-        return f"RemoteEngine({self.model!r})"
+        listed = catalog_entry(self.model)  # DSPy's adapters ask for these three
+        self.supports_function_calling = bool(listed.get("supports_function_calling"))
+        self.supports_response_schema = bool(listed.get("supports_response_schema"))
+        self.supported_params = {"response_format"} if self.supports_response_schema else set()
 
     def __deepcopy__(self, memo: object) -> "RemoteEngine":
         return self  # optimizers copy programs, and the copies should share one pool
@@ -72,22 +69,10 @@ class RemoteEngine:
     def identity(self) -> list[Any]:
         return [self.provider, self.api_base, self.extra_body]
 
-    @property
-    def supports_function_calling(self) -> bool:
-        return bool(catalog_entry(self.model).get("supports_function_calling"))
-
-    @property
-    def supports_response_schema(self) -> bool:
-        return bool(catalog_entry(self.model).get("supports_response_schema"))
-
-    @property
-    def supported_params(self) -> set[str]:
-        return {"response_format"} if self.supports_response_schema else set()
-
     def complete(self, request: Request) -> Response:
         step: ModelNeeds | Exception = self.needs
         while isinstance(step, ModelNeeds):
-            sent = self._route(request, step)
+            sent = step.fit(request, self.provider, self.extra_body)
             try:
                 response = self._client.complete(sent)
             except Exception as error:
@@ -96,16 +81,6 @@ class RemoteEngine:
                 self._has_answered, self.needs = True, step
                 return response
         raise step  # outside the handler, so that the original, which may quote the key, is not chained
-
-    def stream(self, request: Request) -> Iterator[Any]:
-        yield from lm15.response_to_events(self.complete(request))
-
-    def _route(self, request: Request, needs: ModelNeeds) -> Request:
-        request = needs.fit(request)
-        config = request.config
-        if self.extra_body:
-            config = replace(config, extensions={**self.extra_body, **(config.extensions or {})})
-        return replace(request, model=f"{self.provider}:{request.model}", config=config)
 
     def _next_step(self, error: Exception, sent: Request, needs: ModelNeeds) -> ModelNeeds | Exception:
         """Other needs to try, or else DSPy's form of `error`, by whose kind and wait it decides on a retry."""
@@ -127,28 +102,3 @@ class RemoteEngine:
         )
         failure.__cause__ = ConnectError(message) if is_unreachable(error) else None
         return failure
-
-
-@dataclass(frozen=True)
-class AsyncRemoteEngine:
-    """The same for `acall`. Each call waits in a thread of its own, so all event loops share one connection pool."""
-
-    engine: RemoteEngine
-
-    async def complete(self, request: Request) -> Response:
-        reply: Future[Response] = Future()
-
-        def call() -> None:
-            if reply.set_running_or_notify_cancel():
-                try:
-                    reply.set_result(self.engine.complete(request))
-                except Exception as error:
-                    reply.set_exception(error)
-
-        # asyncio's own pool would allow only a few calls at once, and a cancelled one would hold up the exit.
-        threading.Thread(target=call, name="wellposed-call", daemon=True).start()
-        return await asyncio.wrap_future(reply)
-
-    async def stream(self, request: Request) -> AsyncIterator[Any]:
-        for event in lm15.response_to_events(await self.complete(request)):
-            yield event

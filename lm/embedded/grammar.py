@@ -13,6 +13,7 @@ Schema = dict[str, Any]
 CUT_MARK = " […]"  # ends a text that ran into its bound, so that it does not look complete
 
 _MOST_WORDS = 300
+_TOKENS_PER_WORD = 1.5
 _MOST_ITEMS = 8
 _ITEM_TEXT_TOKENS = 60  # a list gets fewer items before their texts get less room than this
 _MOST_UNORDERED = 7  # any order costs a rule for each subset, so more choices than this keep the order given
@@ -47,15 +48,18 @@ def reply_schema(signature: type[dspy.Signature], choices: Mapping[str, Sequence
     return schema | {"properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def xml_grammar(schema: Schema, own: Mapping[str, str], max_tokens: int, tokens_per_word: float = 1.5) -> str | None:
+def xml_grammar(schema: Schema, own: Mapping[str, str], max_tokens: int) -> str | None:
     """The grammar of XMLAdapter's replies, sized to end within `max_tokens`. None if a field's type has no grammar.
 
     `own` gives text fields their own rules, of which one has the field's name.
     """
+    grammar = _XMLGrammar(schema.get("$defs", {}), own)
     try:
-        return _XMLGrammar(schema.get("$defs", {}), own, tokens_per_word).build(schema, max_tokens)
-    except _UnsupportedType:
+        root = ' "\\n" "\\n"? '.join(grammar.fields(schema, max_tokens, nested=False))
+    except NotImplementedError:
         return None
+    rules = "\n".join(f"{name} ::= {body}" for body, name in grammar.rules.items())
+    return "\n".join([f"root ::= {root}", rules, _COMMON_RULES, *own.values()])
 
 
 def bounded_schema(schema: Schema, max_tokens: int) -> Schema:
@@ -69,25 +73,15 @@ def bounded_schema(schema: Schema, max_tokens: int) -> Schema:
     return schema | {"properties": properties}
 
 
-class _UnsupportedType(Exception):
-    pass
-
-
 class _XMLGrammar:
     """Each method gives the expression for one shape, which is to fit into `tokens`."""
 
-    def __init__(self, definitions: Schema, own: Mapping[str, str], tokens_per_word: float) -> None:
+    def __init__(self, definitions: Schema, own: Mapping[str, str]) -> None:
         self._definitions = definitions
-        self._tokens_per_word = tokens_per_word
-        self._rules: dict[str, str] = {}
+        self.rules: dict[str, str] = {}
         self._own = own
 
-    def build(self, schema: Schema, tokens: int) -> str:
-        root = ' "\\n" "\\n"? '.join(self._fields(schema, tokens, nested=False))
-        rules = "\n".join(f"{name} ::= {body}" for body, name in self._rules.items())
-        return "\n".join([f"root ::= {root}", rules, _COMMON_RULES, *self._own.values()])
-
-    def _fields(self, schema: Schema, tokens: int, *, nested: bool) -> list[str]:
+    def fields(self, schema: Schema, tokens: int, *, nested: bool) -> list[str]:
         fields = {name: self._resolve(field) for name, field in schema["properties"].items()}
         weights = {name: self._weight(field) for name, field in fields.items()}
         spare = tokens - sum(self._fixed_tokens(field) for field in fields.values())
@@ -112,7 +106,7 @@ class _XMLGrammar:
         count = max(1, min(fitting, schema.get("maxItems", _MOST_ITEMS)))
         room = tokens // count - _TAG_TOKENS
         if "properties" in item:
-            fields = ' "\\n" '.join(self._fields(item, room, nested=True))
+            fields = ' "\\n" '.join(self.fields(item, room, nested=True))
             element = f'"<item>\\n" {fields} "\\n</item>"'
         else:
             element = self._scalar("item", item, room)
@@ -139,7 +133,7 @@ class _XMLGrammar:
         elif kind == "string":
             return f'{opening} "\\n" {self._text(tag, tokens)} break? {closing}'
         else:
-            raise _UnsupportedType
+            raise NotImplementedError
         return f'{opening} ("\\n" {value} "\\n" | {value}) {closing}'
 
     def _text(self, tag: str, tokens: int) -> str:
@@ -148,7 +142,7 @@ class _XMLGrammar:
             return tag
         if tag == "program":
             return "word+ letters"
-        words = max(2, min(int(tokens / self._tokens_per_word), _MOST_WORDS))
+        words = max(2, min(int(tokens / _TOKENS_PER_WORD), _MOST_WORDS))
         return self._rule(f"word{{0,{words - 1}}} letters | word{{{words}}} {_quote(CUT_MARK)}")
 
     def _weight(self, schema: Schema) -> int:
@@ -163,11 +157,11 @@ class _XMLGrammar:
     def _resolve(self, schema: Schema) -> Schema:
         resolved: Schema = self._definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
         if resolved.get("type") == "array" and not isinstance(resolved.get("items"), dict):
-            raise _UnsupportedType  # a tuple
+            raise NotImplementedError  # a tuple
         return resolved
 
     def _rule(self, body: str) -> str:
-        return self._rules.setdefault(body, f"rule-{len(self._rules)}")
+        return self.rules.setdefault(body, f"rule-{len(self.rules)}")
 
 
 def _options(schema: Schema) -> list[Any]:

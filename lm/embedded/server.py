@@ -1,117 +1,72 @@
 """The queue in front of llama.cpp, which answers several calls at once."""
 
-import atexit
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from dspy import lm15
 
 from wellposed.lm.embedded.prefixes import Prefixes
 from wellposed.lm.embedded.process import SLOTS, TICK_SECONDS, Process
+from wellposed.lm.jobs import Job, stop_if_cancelled
 
 CHAT = "/v1/chat/completions"
 
 
-@dataclass
-class Ticket:
-    """One request's place in the queue. Its timeout counts only its own share of the model's time."""
-
-    route: str
-    body: dict[str, Any]
-    timeout: float | None = None
-    reply: Future[Any] = field(default_factory=Future)
-    abandoned: bool = False
-    spent: float = 0.0
-
-    def wait(self) -> Any:
-        try:
-            return self.reply.result()
-        finally:
-            self.abandon()
-
-    def abandon(self) -> None:
-        """Leave the queue, or hang up. Harmless once answered."""
-        self.abandoned = True
-        self.reply.cancel()
-
-    def spend(self, seconds: float = 0.0) -> None:
-        self.spent += seconds
-        if self.abandoned:
-            raise CancelledError
-        if self.timeout and self.spent > self.timeout:
-            raise lm15.TimeoutError(f"the embedded model did not answer within {self.timeout:g} s")
-
-
 class Server:
-    """Takes calls in order of arrival. The weights load for the first call, and again after a crash or a Ctrl-C."""
+    """Gives each call a slot when one is free. The weights load for the first call, and again after a crash."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.process: Process | None = None
         self._prefixes = Prefixes(path)
-        self._tickets: SimpleQueue[Ticket] = SimpleQueue()
         self._slots = SLOTS
         self._busy: set[int] = set()
         self._change = threading.Condition()
-        for _ in range(SLOTS):
-            threading.Thread(target=self._serve, name="wellposed-embedded", daemon=True).start()
 
-    def submit(self, route: str, body: dict[str, Any], timeout: float | None = None) -> Ticket:
-        ticket = Ticket(route, body, timeout)
-        self._tickets.put(ticket)
-        return ticket
+    def submit(self, route: str, body: dict[str, Any], timeout: float | None = None) -> Job[Any]:
+        """`timeout` counts only the call's own share of the model's time. Cancelling the job frees the processor."""
+        return Job(partial(self._answer, route, body, timeout))
 
     def stop(self) -> None:
         if self.process:
             self.process.stop()
 
-    def _serve(self) -> None:
-        while True:
-            ticket = self._tickets.get()
-            if not ticket.reply.set_running_or_notify_cancel():
-                continue
-            try:
-                ticket.reply.set_result(self._answer(ticket))
-            except Exception as error:
-                if not (self.process and self.process.running):
-                    self._fail_waiting(error)
-                ticket.reply.set_exception(error)
+    def _answer(self, route: str, body: dict[str, Any], timeout: float | None) -> Any:
+        spent = 0.0
 
-    def _fail_waiting(self, error: Exception) -> None:
-        """The child is gone. After a Ctrl-C, starting it again for the waiting calls would hold up the exit."""
-        try:
-            while True:
-                if (reply := self._tickets.get_nowait().reply).set_running_or_notify_cancel():
-                    reply.set_exception(error)
-        except Empty:
-            return
+        def tick() -> None:
+            nonlocal spent
+            stop_if_cancelled()
+            spent += TICK_SECONDS / len(self._busy)
+            if timeout and spent > timeout:
+                raise lm15.TimeoutError(f"the embedded model did not answer within {timeout:g} s")
 
-    def _answer(self, ticket: Ticket) -> Any:
-        with self._slot(ticket) as (process, slot):
-            if ticket.route == CHAT:
-                prompt = _tokens(process, ticket.body)
-                if process.slots > 1 and len(prompt) + ticket.body["max_tokens"] > process.context:
+        with self._slot() as (process, slot):
+            if route == CHAT:
+                prompt = _tokens(process, body)
+                if process.slots > 1 and len(prompt) + body["max_tokens"] > process.context:
                     self._slots = 1  # for good, since each change loads the weights again
                 elif len(prompt) < process.context:
-                    self._prefixes.load(process, slot, _shared_start(process, ticket.body, prompt), ticket.spend)
+                    self._prefixes.load(process, slot, _shared_start(process, body, prompt), stop_if_cancelled)
             if process.slots == self._slots:
-                body = ticket.body | {"id_slot": slot}
-                return process.request(ticket.route, body, lambda: ticket.spend(TICK_SECONDS / len(self._busy)))
-        return self._answer(ticket)
+                return process.request(route, body | {"id_slot": slot}, tick)
+        return self._answer(route, body, timeout)
 
     @contextmanager
-    def _slot(self, ticket: Ticket) -> Iterator[tuple[Process, int]]:
+    def _slot(self) -> Iterator[tuple[Process, int]]:
         """A free slot. llama.cpp is started, or started again with other slots, only while none is busy."""
         with self._change:
+            awaited = self.process if self._is_ready() else None
             self._change.wait_for(lambda: not self._busy or (self._is_ready() and len(self._busy) < self._slots))
-            ticket.spend()
+            stop_if_cancelled()
+            if awaited and awaited.slots == self._slots and not awaited.running:
+                # After a Ctrl-C, starting it again for the calls that were waiting would hold up the exit.
+                raise lm15.TransportError("the embedded model was interrupted, or ran out of memory")
             if not self._is_ready():
                 self.stop()
                 self.process = Process(self.path, self._prefixes.folder, self._slots)
@@ -142,20 +97,9 @@ def _shared_start(process: Process, chat: dict[str, Any], prompt: list[int]) -> 
 
 
 _servers: dict[tuple[int, Path], Server] = {}
-_servers_lock = threading.Lock()
 
 
 def server_for(path: Path) -> Server:
-    """The one server of these weights in this process. A fork inherits no threads, so it gets its own."""
+    """The one server of these weights in this process. A fork cannot share its parent's slots, so it gets its own."""
     key = (os.getpid(), path)
-    with _servers_lock:
-        if key not in _servers:
-            _servers[key] = Server(path)
-        return _servers[key]
-
-
-@atexit.register
-def _stop_servers() -> None:
-    for (owner, _), server in _servers.items():
-        if owner == os.getpid():
-            server.stop()
+    return _servers.get(key) or _servers.setdefault(key, Server(path))

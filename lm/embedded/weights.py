@@ -4,32 +4,29 @@ import hashlib
 import logging
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import huggingface_hub as hub
 import psutil
 from filelock import FileLock
 from huggingface_hub import constants
-from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
 from wellposed.errors import InputError, ModelAccessError
 from wellposed.files import cache_folder, replacing
 from wellposed.lm.embedded.machine import require_runtime
+from wellposed.lm.identity import SMALL_MODEL
 
 DEFAULT_MODEL = "SmolLM3-3B"
 DEFAULT_GGUF = "ggml-org/SmolLM3-3B-GGUF:SmolLM3-Q4_K_M.gguf"
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"  # the same model as its publisher gives it
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 _GB = 10**9
 _DEFAULT_SIZE, _DEFAULT_MEMORY = 2 * _GB, 4 * _GB
 _ELSEWHERE = "name a GGUF file with --lm embedded/PATH.gguf, or a server with --lm NAME --api-base URL"
-_QUANTIZATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # the best trade of speed and quality on a CPU first
-_SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
+_SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 _PROBE_SECONDS = 10
 
 logger = logging.getLogger("wellposed")
@@ -37,28 +34,17 @@ logger = logging.getLogger("wellposed")
 
 @dataclass(frozen=True)
 class Weights:
-    """A name that tells a model from every other. `file` is set for a user's own GGUF."""
+    """`name` tells a model from every other. `origin` is a user's own GGUF, or a function that fetches one."""
 
     name: str
-    file: Path | None = None
+    origin: Path | Callable[[], Path]
+    size: float = _DEFAULT_SIZE  # in bytes; a hub's file is taken to be as large as the default
 
     @cached_property
     def path(self) -> Path:
         """The GGUF file, which is downloaded now if need be. No other model ever stands in."""
         require_runtime()
-        if self.file:
-            return self.file
-        if self.name == DEFAULT_MODEL:
-            return _default()
-        source = _CONVERTIBLE.get(self.name.casefold())
-        return _converted(source) if source else _from_hub(*self.name.split(":", 1))
-
-    @property
-    def size(self) -> float:
-        """In bytes, and known without a download: a hub's file is taken to be as large as the default."""
-        if self.file:
-            return self.file.stat().st_size
-        return _CONVERTIBLE.get(self.name.casefold(), _LARGE).converted
+        return self.origin if isinstance(self.origin, Path) else self.origin()
 
 
 @dataclass(frozen=True)
@@ -84,19 +70,15 @@ _CONVERTIBLE = {source.repo.casefold(): source for source in (_LARGE, _SMALL)}
 
 
 def find_weights(name: str | None) -> Weights:
-    """The weights of `repo`, `repo:file`, a local GGUF, or the default (None)."""
-    if name is None or name == DEFAULT_MODEL:
-        return Weights(DEFAULT_MODEL)
+    """The weights of `repo:file`, of a local GGUF, of a model that can be converted, or else the default."""
+    if not name or name == DEFAULT_MODEL:
+        return Weights(DEFAULT_MODEL, _default)
     if source := _CONVERTIBLE.get(name.casefold()):
-        return Weights(source.repo)
+        return Weights(source.repo, partial(_converted, source), source.converted)
+    if not name.lower().endswith(".gguf"):
+        raise InputError(f"{name} names no .gguf file: write embedded/OWNER/REPO:FILE.gguf or embedded/PATH.gguf")
     repo, _, file = name.partition(":")
-    if name.lower().endswith(".gguf") and not (file and "/" in repo):
-        return _local(Path(name).expanduser())
-    with _hub_errors(repo):
-        file = file or _pick(repo, _cached_files(repo) or hub.list_repo_files(repo))
-    if not file.lower().endswith(".gguf"):
-        raise InputError(f"{file} is not a .gguf file: name a model as OWNER/REPO or OWNER/REPO:FILE.gguf")
-    return Weights(f"{repo}:{file}")
+    return Weights(name, partial(_from_hub, repo, file)) if file and "/" in repo else _local(Path(name).expanduser())
 
 
 def _default() -> Path:
@@ -137,67 +119,45 @@ def _require_disk(needs: dict[Path, float]) -> None:
 
 def _local(path: Path) -> Weights:
     try:
-        with path.open("rb") as file:
-            magic = file.read(4)
+        status = path.stat()
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from error
-    if magic != b"GGUF":
-        raise InputError(f"{path} is not a GGUF file")
     # Replies are cached by name, and a file may be replaced or share its name with another.
-    status = path.stat()
     stamp = hashlib.sha256(f"{path.resolve()!r} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()
-    return Weights(f"{path.name}@{stamp[:8]}", path.absolute())
+    return Weights(f"{path.name}@{stamp[:8]}", path.absolute(), status.st_size)
 
 
 def _from_hub(repo: str, file: str) -> Path:
-    with _hub_errors(repo):
-        first, *_ = [_download(repo, shard) for shard in _shards(file)]
+    """A large model comes in numbered shards, and llama.cpp is started on the first."""
+    if not (shard := _SHARD.search(file)):
+        return _download(repo, file)
+    names = [_SHARD.sub(f"-{number:05}-of-{shard[1]}.gguf", file) for number in range(1, int(shard[1]) + 1)]
+    first, *_ = [_download(repo, name) for name in names]
     return first
 
 
 def _converted(source: _Source) -> Path:
-    if not source.target.exists():
-        download = 0 if _cached(source.repo, source.files[-1]) else source.download
-        _require_disk({Path(constants.HF_HUB_CACHE): download} | {source.target.parent: source.converted})
-        with _hub_errors(source.repo):
-            paths = [_download(source.repo, file) for file in source.files]
-        _convert_once(paths[-1].parent, source)
-    return source.target
-
-
-def _convert_once(folder: Path, source: _Source) -> None:
+    if source.target.exists():
+        return source.target
     from wellposed.lm.embedded.convert import convert
 
+    download = 0 if _cached(source.repo, source.files[-1]) else source.download
+    _require_disk({Path(constants.HF_HUB_CACHE): download} | {source.target.parent: source.converted})
+    paths = [_download(source.repo, file) for file in source.files]
     with FileLock(source.target.with_suffix(".lock")):
         if not source.target.exists():  # or another process held the lock
             with replacing(source.target) as scratch:
-                convert(folder, scratch, source.quantization)
-
-
-def _pick(repo: str, files: list[str]) -> str:
-    models = sorted(file for file in files if _is_model(file))
-    if not models:
-        raise InputError(f"{repo} has no GGUF file: name a repository that has, such as {DEFAULT_GGUF.split(':')[0]}")
-    preferred = [file for quantization in _QUANTIZATIONS for file in models if quantization in file.lower()]
-    if not preferred and len(models) > 1:
-        raise InputError(f"{repo} has several models: name one, such as {repo}:{models[0]}")
-    return (preferred or models)[0]
-
-
-def _is_model(file: str) -> bool:
-    """Whether llama.cpp can be started on this file: not a later shard, nor a vision projector."""
-    return file.endswith(".gguf") and "mmproj" not in file and file == _shards(file)[0]
-
-
-def _shards(file: str) -> list[str]:
-    if not (match := _SHARD.search(file)):
-        return [file]
-    return [f"{file[: match.start()]}-{number:05}-of-{match[2]}.gguf" for number in range(1, int(match[2]) + 1)]
+                convert(paths[-1].parent, scratch, source.quantization)
+    return source.target
 
 
 def _download(repo: str, file: str) -> Path:
     """The hub's client shows progress, locks out other processes, and renames a file only once it is whole."""
-    return _cached(repo, file) or Path(hub.hf_hub_download(repo, file))
+    try:
+        return _cached(repo, file) or Path(hub.hf_hub_download(repo, file))
+    except Exception as error:  # of the hub, of the disk, or of whichever HTTP library the client uses
+        reason = str(error.__cause__ or error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise ModelAccessError(f"cannot get {repo} ({reason}): try again, {_ELSEWHERE}") from error
 
 
 def _cached(repo: str, file: str) -> Path | None:
@@ -205,33 +165,10 @@ def _cached(repo: str, file: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def _cached_files(repo: str) -> list[str]:
-    try:
-        folder = Path(hub.snapshot_download(repo, local_files_only=True, allow_patterns=[]))
-    except LocalEntryNotFoundError:
-        return []
-    files = (path.relative_to(folder).as_posix() for path in folder.rglob("*.gguf"))
-    return [file for file in files if _is_model(file)]
-
-
 def _is_served(repo: str, file: str) -> bool:
     """Ask once, where a download would keep retrying."""
     try:
         hub.get_hf_file_metadata(hub.hf_hub_url(repo, file), timeout=_PROBE_SECONDS)
-    except Exception:  # a refusal, offline mode, or any error of whichever HTTP library the client uses
+    except Exception:  # a refusal, offline mode, or no network
         return False
     return True
-
-
-@contextmanager
-def _hub_errors(repo: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except HFValidationError as error:
-        raise InputError(f"{repo!r} is neither a .gguf file nor a Hugging Face repository (OWNER/REPO)") from error
-    except Exception as error:
-        cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error
-        reason = str(cause).partition("\n")[0].rstrip(".") or type(cause).__name__
-        raise ModelAccessError(f"cannot get {repo} ({reason}): try again, {_ELSEWHERE}") from error

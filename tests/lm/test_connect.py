@@ -129,6 +129,7 @@ def test_a_plain_dspy_lm_works_too(server):
         ({"model": "m", "api_base": "server.invalid:80"}, "must look like"),
         ({"model": "m", "api_base": "http://me:secret@server.invalid"}, "cannot hold a password"),
         ({"model": "embedded/missing.gguf"}, "cannot read the model"),
+        ({"model": "embedded/owner/repository"}, "write embedded/OWNER/REPO:FILE.gguf"),
     ],
 )
 def test_a_bad_name_or_address_is_refused(arguments, message):
@@ -157,3 +158,19 @@ def test_acall_logs_no_warning(program, server, lm, caplog, monkeypatch):
 )
 def test_a_model_keeps_the_fingerprint_that_stored_runs_know_it_by(name, options, released):
     assert model_fingerprint(connect(name, api_base="http://127.0.0.1:9/v1", **options)) == released
+
+
+def test_a_plain_predict_can_be_awaited_and_its_cache_tells_servers_apart(server):
+    server.reply = in_turn(FOUR)
+    with ScriptedServer(in_turn(xml(answer="5"))) as other:
+        models = [model(each, cache=True) for each in (server, other, server)]
+        calls = (dspy.Predict("question -> answer").acall(question="Plainly?", lm=lm) for lm in models)
+        assert [asyncio.run(call).answer for call in calls] == ["4", "5", "4"]
+    assert len(server.requests) == 1
+
+
+def test_an_awaited_call_is_metered_and_traced(server):
+    server.reply = in_turn(FOUR)
+    with metered() as meter, dspy.context(lm=model(server), trace=(trace := [])):
+        asyncio.run(Predictor("question -> answer").acall(question="?"))
+    assert (meter.usage.calls, len(trace)) == (1, 1)

@@ -27,11 +27,6 @@ def test_a_private_method_that_we_call_or_replace_is_there(owner, name, paramete
     inspect.signature(getattr(owner, name)).bind("self", *range(parameters))
 
 
-@pytest.mark.parametrize("name", ["_read_head", "_iter_body"])
-def test_the_transport_reads_through_the_connection_that_it_is_given(name):
-    assert "conn.sock.recv(" in inspect.getsource(getattr(internals.StdlibTransport, name))
-
-
 def test_requests_and_replies_turn_into_the_data_that_the_cache_keeps():
     assert "Hello" in str(internals.request_to_dict(REQUEST)["messages"])
     assert internals.response_text(internals.response_from_dict(internals.response_to_dict(RESPONSE))) == "Hi"

@@ -117,3 +117,15 @@ def test_any_gguf_of_the_hub_is_found_by_name(hub):
     name = "Qwen/Qwen2.5-1.5B-Instruct-GGUF:qwen2.5-1.5b-instruct-q4_k_m.gguf"
     hub.served = {name.split(":")[0]}
     assert find_weights(name).path.name == name.split(":")[1]
+
+
+def test_every_shard_is_fetched_and_the_first_is_the_model(hub, monkeypatch):
+    fetched = []
+    monkeypatch.setattr(weights, "_download", lambda repo, file: fetched.append(file) or file)
+    assert find_weights("owner/big:q4-00001-of-00002.gguf").path == "q4-00001-of-00002.gguf"
+    assert fetched == ["q4-00001-of-00002.gguf", "q4-00002-of-00002.gguf"]
+
+
+def test_a_name_that_the_hub_cannot_have_is_one_line():
+    with pytest.raises(ModelAccessError, match=r"^cannot get a/b/c \(Repo id must.*--api-base URL$"):
+        fetch_weights(connect("embedded/a/b/c:model.gguf"))
