@@ -18,19 +18,12 @@ MAX_WORKERS = 4
 
 MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
 
+TOO_LARGE = f"a number has more than {MAX_DIGITS:,} digits"
+TOO_SLOW = f"solving takes more than {MAX_SECONDS:g} s of processor time"
+
 
 class Undecided(Exception):
     """No verdict can be proved. The message completes the sentence "No verdict: ..."."""
-
-
-class TooLarge(Undecided):
-    def __init__(self, message: str = f"a number has more than {MAX_DIGITS:,} digits") -> None:
-        super().__init__(message)
-
-
-class TooSlow(Undecided):
-    def __init__(self, message: str = f"solving takes more than {MAX_SECONDS:g} s of processor time") -> None:
-        super().__init__(message)
 
 
 class Interrupted(Undecided):
@@ -49,4 +42,4 @@ class Deadline:
 
     def check(self) -> None:
         if self.left < 0:
-            raise TooSlow
+            raise Undecided(TOO_SLOW)

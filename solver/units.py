@@ -1,6 +1,6 @@
 """Units of measure, in English or Chinese: conversion, and one answer in two natural units.
 
-Text is only ever looked up in `units.yaml`. It never reaches pint's parser, which evaluates arithmetic.
+Text is only ever looked up in `units.yaml`. Pint's parser evaluates arithmetic, so it gets only the names from there.
 """
 
 import math
@@ -23,9 +23,11 @@ _NAMES = {word.casefold(): name for name, words in _TABLE["spellings"].items() f
 _LONGEST_SPELLING = 60
 _PER = re.compile(r"/|每| per | an? ")
 _POWERS = {
-    2: re.compile(r"(?:square |sq\.? |平方)(.+)|(.+?)(?: squared|(?:\^|\*\*)?2)"),
-    3: re.compile(r"(?:cubic |cu\.? |立方)(.+)|(.+?)(?: cubed|(?:\^|\*\*)?3)"),
+    "": re.compile("(.+)"),
+    "²": re.compile(r"(?:square |sq\.? |平方)(.+)|(.+?)(?: squared|(?:\^|\*\*)?2)"),
+    "³": re.compile(r"(?:cubic |cu\.? |立方)(.+)|(.+?)(?: cubed|(?:\^|\*\*)?3)"),
 }
+_HAN_POWERS = {"": "", "²": "平方", "³": "立方"}
 _PINT = threading.Lock()  # a registry fills its caches as it is used
 
 
@@ -36,22 +38,9 @@ class Measure(NamedTuple):
     unit: str
 
 
-class _Power(NamedTuple):
-    name: str
-    exponent: int = 1
-
-
-_DECIMETRE = _Power("decimeter")
-
-
-class _Unit(NamedTuple):
-    top: _Power
-    per: _Power | None = None
-
-
 def is_unit(text: str) -> bool:
     """Whether the text spells a unit of measure or of money."""
-    return _read(text) is not None or any(_look_up(coins, _fold(text)) for coins in _TABLE["money"])
+    return bool(_read(text)) or any(_look_up(coins, _fold(text)) for coins in _TABLE["money"])
 
 
 def conversion_factor(source: str, target: str) -> Fraction | None:
@@ -60,7 +49,13 @@ def conversion_factor(source: str, target: str) -> Fraction | None:
         if (have := _look_up(coins, _fold(source))) and (want := _look_up(coins, _fold(target))):
             return Fraction(have, want)
     have, want = _read(source), _read(target)
-    return _factor(have, want) if have and want else None
+    if not (have and want):
+        return None
+    if have == want:
+        return Fraction(1)
+    with _PINT:
+        one = _registry().Quantity(Fraction(1), have)
+        return Fraction(one.m_as(want)) if one.is_compatible_with(want) else None
 
 
 def measure_different_things(one: str, other: str) -> bool | None:
@@ -78,11 +73,9 @@ def neighbouring_factors(unit: str) -> list[Fraction]:
     for coins in _TABLE["money"]:
         if worth := _look_up(coins, _fold(unit)):
             return [Fraction(other, worth) for other in (1, 100) if other != worth]
-    if (own := _read(unit)) is None:
-        return []
-    calendar = [_Unit(_Power(name)) for name in ("month", "year")]
-    others = calendar if own in calendar else [other for other in _alternatives(own) if other.top != _DECIMETRE]
-    return [factor for other in others if (factor := _factor(other, own))]
+    own, calendar = _read(unit), ["month", "year"]
+    others = calendar if own in calendar else [other for other in _alternatives(own) if not _in_decimetres(other)]
+    return [factor for other in others if (factor := conversion_factor(other, own))]
 
 
 def in_two_units(value: sympy.Expr | Fraction | int, unit: str) -> tuple[Measure, Measure] | None:
@@ -92,24 +85,27 @@ def in_two_units(value: sympy.Expr | Fraction | int, unit: str) -> tuple[Measure
     """
     exact = value if isinstance(value, sympy.Basic) else sympy.Rational(value)
     own = _read(unit)
-    if own is None or not isinstance(exact, sympy.Expr) or not exact.is_number or not exact.is_real or exact.is_zero:
+    if not isinstance(exact, sympy.Expr) or not exact.is_number or not exact.is_real or exact.is_zero:
         return None
-    others = {other: exact * sympy.Rational(_factor(own, other)) for other in _alternatives(own)}
+    others = {other: exact * sympy.Rational(conversion_factor(own, other)) for other in _alternatives(own)}
     if not others:
         return None
     chinese = language(unit) == "zh"
-    # Chinese schools use the decimetre, and English ones hardly do.
-    best = min(others, key=lambda other: (not chinese and other.top == _DECIMETRE, _awkwardness(others[other])))
+    best = min(others, key=lambda other: (not chinese and _in_decimetres(other), _awkwardness(others[other])))
     return Measure(exact, _spell(own, chinese)), Measure(others[best], _spell(best, chinese))
 
 
-def _alternatives(unit: _Unit) -> list[_Unit]:
+def _alternatives(unit: str) -> list[str]:
     """A unit's neighbours on the ladders. A rate that is on none changes the unit of what it counts."""
     steps = [(_read(low), _read(high)) for ladder in _TABLE["ladders"] for low, high in pairwise(ladder)]
-    found = [other for step in steps if unit in step for other in step if other and other != unit]
-    if found or unit.per is None:
-        return found
-    return [_Unit(other.top, unit.per) for other in _alternatives(_Unit(unit.top)) if other.top != unit.per]
+    found = [other for step in steps if unit in step for other in step if other != unit]
+    top, _, per = unit.partition("/")
+    return found if found or not per else [f"{other}/{per}" for other in _alternatives(top) if other != per]
+
+
+def _in_decimetres(unit: str) -> bool:
+    """Chinese schools use them, and English ones hardly do."""
+    return unit.partition("/")[0] == "decimeter"
 
 
 def _awkwardness(value: sympy.Expr) -> tuple[bool, float]:
@@ -117,13 +113,13 @@ def _awkwardness(value: sympy.Expr) -> tuple[bool, float]:
     return not (100 * value).is_integer, abs(float(sympy.log(abs(value)).evalf()) - math.log(30))
 
 
-def _spell(unit: _Unit, chinese: bool) -> str:
-    def spell(power: _Power) -> str:
-        english, hanzi, *_ = _TABLE["spellings"][power.name]
-        index = power.exponent - 1
-        return str(("", "平方", "立方")[index] + hanzi if chinese else english + ("", "²", "³")[index])
-
-    return spell(unit.top) if unit.per is None else f"{spell(unit.top)}/{spell(unit.per).removesuffix('s') or 's'}"
+def _spell(unit: str, chinese: bool) -> str:
+    top, _, per = unit.partition("/")
+    if per:
+        return f"{_spell(top, chinese)}/{_spell(per, chinese).removesuffix('s') or 's'}"
+    name = unit.rstrip("²³")
+    (english, hanzi, *_), power = _TABLE["spellings"][name], unit.removeprefix(name)
+    return str(_HAN_POWERS[power] + hanzi if chinese else english + power)
 
 
 def _fold(text: str) -> str:
@@ -135,35 +131,20 @@ def _look_up(table: dict[str, Any], word: str) -> Any:
     return table.get(word) or table.get(singular)
 
 
-def _read(text: str) -> _Unit | None:
+def _read(text: str) -> str:
+    """The unit in pint's names, such as `meter²/second`. Empty if it is not known."""
     if len(text) > _LONGEST_SPELLING:
-        return None
+        return ""
     folded = _fold(text)
-    parts = _PER.split(_TABLE["abbreviations"].get(folded, folded))
-    powers = [power for part in parts if (power := _read_power(part.strip()))]
-    return _Unit(*powers) if len(powers) == len(parts) <= 2 else None
+    parts = [_read_power(part.strip()) for part in _PER.split(_TABLE["abbreviations"].get(folded, folded))]
+    return "/".join(parts) if all(parts) and len(parts) <= 2 else ""
 
 
-def _read_power(text: str) -> _Power | None:
-    if name := _look_up(_NAMES, text):
-        return _Power(name)
-    for exponent, pattern in _POWERS.items():
+def _read_power(text: str) -> str:
+    for power, pattern in _POWERS.items():
         if (match := pattern.fullmatch(text)) and (name := _look_up(_NAMES, match[1] or match[2])):
-            return _Power(name, exponent)
-    return None
-
-
-def _factor(source: _Unit, target: _Unit) -> Fraction | None:
-    if source == target:
-        return Fraction(1)
-    with _PINT:
-        have, want = _quantity(source), _quantity(target)
-        return Fraction(have.m_as(want.units)) if have.is_compatible_with(want) else None
-
-
-def _quantity(unit: _Unit) -> Any:
-    top, per = (_registry().Quantity(Fraction(1), power.name) ** power.exponent if power else 1 for power in unit)
-    return top / per
+            return f"{name}{power}"
+    return ""
 
 
 @cache

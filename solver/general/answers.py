@@ -7,9 +7,10 @@ from sympy import Expr
 
 from wellposed.solver import verdicts
 from wellposed.solver.general import letters, reals
+from wellposed.solver.general.cases import Region
 from wellposed.solver.general.conditions import Condition
 from wellposed.solver.general.equations import Option
-from wellposed.solver.general.regions import Region, System
+from wellposed.solver.general.regions import System
 from wellposed.solver.general.survey import Survey
 from wellposed.solver.limits import MAX_VALUES, Undecided
 from wellposed.solver.solution import Solution
@@ -64,7 +65,6 @@ def joint_values(system: System, region: Region, names: Sequence[str]) -> Iterat
             raise Undecided("there are too many solutions to list")
         for value, point in zip(survey.values, survey.points, strict=True):
             case = region.case.taking(Option({}, [Condition(region.case.values[names[0]] - value, "=")]))
-            assert case is not None
             yield from ((value, *rest) for rest in joint_values(system, Region(case, point), names[1:]))
 
 

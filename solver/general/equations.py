@@ -9,7 +9,8 @@ from sympy import Expr
 from wellposed.solver.general import reals
 from wellposed.solver.general.algebraic import real_roots
 from wellposed.solver.general.conditions import Condition, Point
-from wellposed.solver.general.functions import Asin, Atan, Log, Power, RealFunction, Sin, Tan
+from wellposed.solver.general.functions import Abs, Asin, Atan, Log, Power, RealFunction, Sin, Tan
+from wellposed.solver.linear.arithmetic import Undefined
 
 _LARGEST = 10**15  # a constant that is quick to factor
 
@@ -42,41 +43,38 @@ def divide_out(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
     return None
 
 
-def take_root(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
-    """`a (1 + r)^n + b = 0`, without multiplying the power out."""
-    rest, factor, core = _peel(condition.expr, *unknowns)
-    if not ((core.is_Pow and core.exp.is_Integer and core.exp > 1) or _is_root(core)):
+def invert(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
+    """`a f(x) + b = 0`, for a power, an exponential or an angle: either f(x) is -b/a, or both a and b are zero."""
+    expression = sympy.expand_mul(condition.expr) if condition.expr.has(Asin, Atan) else condition.expr
+    rest, factor, core = _peel(expression, *unknowns)
+    try:
+        ways = _inverses(core, -rest / factor, unknowns) if factor.free_symbols or reals.sign(factor) else []
+    except Undefined:  # an even root of a negative number
+        ways = []
+    if ways is None:
         return None
-    base, exponent = core.args
-    target = -rest / factor
-    if not factor.free_symbols and not reals.sign(factor):
-        return [Option({}, [Condition(rest, "=")])]
-    options = [Option({}, [Condition(factor, "="), Condition(rest, "=")])] if factor.free_symbols else []
-    needs = [Condition(factor, "!=")]
-    if exponent.p % 2 == 0 or exponent.q % 2 == 0:
-        if not target.free_symbols and reals.sign(target) < 0:
-            return options
-        needs.append(Condition(target, ">="))
-    root = Power(target, 1 / exponent)
+    both_zero = Option({}, [Condition(factor, "="), Condition(rest, "=")])
+    return [*(Option({}, [Condition(factor, "!="), *way]) for way in ways), both_zero]
+
+
+def _inverses(call: Expr, value: Expr, unknowns: Sequence[Expr]) -> list[list[Condition]] | None:
+    """The conditions of each way for a call to have this value. A power such as (1 + r)^360 is not multiplied out."""
+    if isinstance(call, Asin | Atan):
+        gap, room = call.args[0] - (Sin if isinstance(call, Asin) else Tan)(value), sympy.pi**2 / 4 - value**2
+        return [[Condition(room, ">=" if isinstance(call, Asin) else ">"), Condition(gap, "=")]]
+    if _is_exponential(call, unknowns) and value.free_symbols:  # a letter, which `take_logarithms` leaves
+        return [[Condition(value, ">"), Condition(call.exp - sympy.log(value) / sympy.log(call.base), "=")]]
+    if not (call.is_Pow or isinstance(call, Power)) or not call.args[1].is_Rational or call.args[1] < 0:
+        return None
+    base, exponent = call.args
+    needs = [Condition(value, ">=")] * (exponent.p % 2 == 0 or exponent.q % 2 == 0)
+    root = Power(value, 1 / exponent)
     roots = [root, -root] if exponent.p % 2 == 0 and root != 0 else [root]
-    return [*(Option({}, [*needs, Condition(base - root, "=")]) for root in roots), *options]
-
-
-def undo_angle(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
-    """`a asin(x) + b = 0`, or the same with `atan`, for constants a and b."""
-    rest, factor, core = _peel(sympy.expand_mul(condition.expr), *unknowns)
-    if not isinstance(core, Asin | Atan) or rest.free_symbols or factor.free_symbols or not reals.sign(factor):
-        return None
-    angle, sine = -rest / factor, isinstance(core, Asin)
-    if reals.sign(sympy.pi**2 / 4 - angle**2) < (0 if sine else 1):
-        return []
-    return [Option({}, [Condition(core.args[0] - (Sin if sine else Tan)(angle), "=")])]
+    return [[*needs, Condition(base - root, "=")] for root in roots]
 
 
 def undo_logarithm(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """Compare `a log(x)` with b, for constants a and b. A guard keeps x positive."""
-    if not condition.expr.has(Log):
-        return None
     rest, factor, core = _peel(condition.expr, *unknowns)
     if not isinstance(core, Log) or rest.free_symbols or factor.free_symbols or not (side := reals.sign(factor)):
         return None
@@ -97,12 +95,9 @@ def find_roots(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
     if any(coefficient.free_symbols for coefficient in coefficients) and (options := factorize(condition, unknowns)):
         return options
     a, b, c = coefficients
-    options = [Option({}, [Condition(a, "="), Condition(b * unknown + c, "=")])]
-    discriminant = sympy.expand(b**2 - 4 * a * c)
-    if discriminant.free_symbols or reals.sign(discriminant) >= 0:
-        root, needs = Power(discriminant, sympy.S.Half), [Condition(a, "!="), Condition(discriminant, ">=")]
-        options += [Option({unknown: (side * root - b) / (2 * a)}, needs) for side in (1, -1)]
-    return options
+    completed_square = Condition((2 * a * unknown + b) ** 2 - sympy.expand(b**2 - 4 * a * c), "=")
+    linear = Option({}, [Condition(a, "="), Condition(b * unknown + c, "=")])
+    return [linear, Option({}, [Condition(a, "!="), completed_square])]
 
 
 def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
@@ -122,23 +117,28 @@ def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | 
 
 def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """Compare `a b^x` with `c d^y` by their logarithms, or solve a polynomial in `b^x`. Also for inequalities."""
-    if not any(_is_exponential(part, unknowns) for part in condition.expr.atoms(sympy.Pow, sympy.exp)):
+    bases = [part.base for part in condition.expr.atoms(sympy.Pow, sympy.exp) if _is_exponential(part, unknowns)]
+    if not bases or not (size := Abs(reals.logarithm(min(bases, key=str)))):
         return None
-    terms: dict[Expr, Expr] = {}  # the factor of each e^exponent
+
+    def logarithm(value: Expr) -> Expr:
+        """To one of the bases at hand, which mostly leaves a rational number."""
+        return sympy.cancel(reals.logarithm(value) / size)
+
+    terms: dict[Expr, Expr] = {}  # the factor of each power of that base, by its exponent
     for term in sympy.Add.make_args(sympy.expand(condition.expr)):
         factor, rest = term.as_independent(*unknowns, as_Add=False)
         powers = [] if rest == 1 else sympy.Mul.make_args(rest)
         if factor.free_symbols or not all(_is_exponential(power, unknowns) for power in powers):
             return None
-        exponent = sympy.expand(sympy.Add(*(power.exp * reals.logarithm(power.base) for power in powers)))
+        exponent = sympy.expand(sympy.Add(*(power.exp * logarithm(power.base) for power in powers)))
         terms[exponent] = terms.get(exponent, sympy.S.Zero) + factor
     terms = {exponent: factor for exponent, factor in terms.items() if reals.sign(factor)}
     if len({reals.sign(factor) for factor in terms.values()}) < 2:
         return [Option({}, [Condition(sympy.Add(*terms.values()), condition.op)])]  # the sign never changes
     if len(terms) == 2:
         (low, minus), (high, plus) = sorted(terms.items(), key=lambda term: reals.sign(term[1]))
-        gap = high - low + reals.logarithm(reals.tidy(-plus / minus))
-        return [Option({}, [Condition(_monic(gap, unknowns), condition.op)])]
+        return [Option({}, [Condition(high - low + logarithm(reals.tidy(-plus / minus)), condition.op)])]
     unit = next(exponent for exponent in terms if exponent != 0)
     degrees = [sympy.cancel(exponent / unit) for exponent in terms]
     if condition.op != "=" or not all(value.is_Rational for value in (*degrees, *terms.values())):
@@ -147,23 +147,27 @@ def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Opti
     monomials = [power ** ((degree - min(degrees)) * scale) for degree in degrees]
     polynomial = sympy.Poly(sum(map(sympy.Mul, terms.values(), monomials)), power)
     roots = [root for root in real_roots(polynomial) if reals.sign(root) > 0]
-    return [Option({}, [Condition(_monic(unit / scale - reals.logarithm(root), unknowns), "=")]) for root in roots]
+    return [Option({}, [Condition(unit / scale - logarithm(root), "=")]) for root in roots]
 
 
-def take_logarithm_of_letters(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
-    """`a 2^t + b = 0`, where a or b holds a given letter."""
-    rest, factor, core = _peel(condition.expr, *unknowns)
-    if not _is_exponential(core, unknowns) or not (rest * factor).free_symbols:
+def eliminate_jointly(equalities: Sequence[Condition], letters: set[Expr]) -> list[Option] | None:
+    """Where polynomial equations have finitely many solutions, a Gröbner basis adds one in a single unknown."""
+    sides = [sympy.together(each.expr).as_numer_denom()[0] for each in equalities]
+    symbols = sorted(set().union(*(side.free_symbols for side in sides)), key=str)
+    polynomials = [side for side in sides if _is_integral(side)]
+    if not 2 <= len(symbols) <= len(polynomials) or letters.intersection(symbols):
         return None
-    target = -rest / factor
-    gap = core.exp - sympy.log(target) / sympy.log(core.base)
-    needs = [Condition(factor, "!="), Condition(target, ">"), Condition(gap, "=")]
-    return [Option({}, needs), Option({}, [Condition(factor, "="), Condition(rest, "=")])]
+    basis = sympy.groebner(polynomials, *symbols, order="grevlex", domain=sympy.QQ)
+    if basis.exprs == [1]:
+        return []
+    if not basis.is_zero_dimensional:
+        return None
+    return [Option({}, [Condition(side, "=") for side in basis.fglm("lex").exprs])]
 
 
 def by_divisors(condition: Condition, whole: set[Expr]) -> list[Option] | None:
     """Try each divisor of a constant, which z3 is slow to do. The condition must be kept beside these options."""
-    if not condition.expr.free_symbols <= whole or not condition.expr.is_rational_function():
+    if condition.op not in ("=", "whole") or not condition.expr.free_symbols <= whole:
         return None
     found = _quotient(condition.expr) if condition.op == "whole" else _product(condition.expr)
     if found is None or not 0 < abs(found[1]) <= _LARGEST:
@@ -192,9 +196,9 @@ def _product(expression: Expr) -> tuple[Expr, Expr] | None:
     return (linear[0], constant) if linear and len(factors) > 1 else None
 
 
-def _is_integral(polynomial: Expr) -> bool:
-    symbols = polynomial.free_symbols
-    return bool(polynomial.as_poly(*symbols).domain.is_ZZ if symbols else polynomial.is_Integer)
+def _is_integral(expression: Expr) -> bool:
+    polynomial = expression.as_poly(sympy.Dummy(), *expression.free_symbols)  # a constant needs a symbol too
+    return polynomial is not None and polynomial.domain.is_ZZ
 
 
 def _peel(expression: Expr, *unknowns: Expr) -> tuple[Expr, Expr, Expr]:
@@ -210,28 +214,9 @@ def _numerator_of(expression: Expr) -> Expr:
 
 def _coefficients(expanded: Expr, unknown: Expr) -> list[Expr] | None:
     """Highest power first. None if the expression is not a polynomial in the unknown."""
-    by_degree: dict[int, Expr] = {}
-    for term in sympy.Add.make_args(expanded):
-        factor, degree = term.as_coeff_exponent(unknown)
-        if factor.has(unknown) or not degree.is_Integer or degree < 0:
-            return None
-        by_degree[int(degree)] = by_degree.get(int(degree), sympy.S.Zero) + factor
-    return [by_degree.get(degree, sympy.S.Zero) for degree in range(max(by_degree), -1, -1)]
-
-
-def _monic(expression: Expr, unknowns: Sequence[Expr]) -> Expr:
-    """Divide by the size of a slope, which takes the logarithms off the unknown."""
-    for unknown in unknowns:
-        coefficients = _coefficients(sympy.expand(expression), unknown)
-        if coefficients and not (slope := coefficients[0]).free_symbols and (side := reals.sign(slope)):
-            scaled = [sympy.cancel(side * coefficient / slope) for coefficient in reversed(coefficients)]
-            return sympy.Add(*(coefficient * unknown**degree for degree, coefficient in enumerate(scaled)))
-    return expression
+    polynomial = expanded.as_poly(unknown, domain=sympy.EXRAW, expand=False)
+    return None if polynomial is None else polynomial.all_coeffs()
 
 
 def _is_exponential(part: Expr, unknowns: Sequence[Expr]) -> bool:
     return bool((part.is_Pow or isinstance(part, sympy.exp)) and not part.base.free_symbols and part.exp.has(*unknowns))
-
-
-def _is_root(part: Expr) -> bool:
-    return isinstance(part, Power) and bool(part.args[1].is_Rational and part.args[1] > 0)

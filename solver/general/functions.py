@@ -1,59 +1,62 @@
-"""The notation's functions over the reals, as SymPy functions that stay whole until their arguments are numbers.
+"""Statements as conditions, in functions over the reals that stay whole until their arguments are numbers.
 
-SymPy's own work over the complex numbers, where the cube root of -8 is not -2 and `sqrt(-4) * sqrt(-9)` is real.
+SymPy's own functions work over the complex numbers, where `sqrt(-4) * sqrt(-9)` is real and `cbrt(-8)` is not -2.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import cmp_to_key
+from functools import cmp_to_key, reduce
 from typing import Any, ClassVar
 
 import sympy
 from sympy import Expr
 
 from wellposed.solver.general import reals
-from wellposed.solver.limits import MAX_BITS, TooLarge, Undecided
+from wellposed.solver.general.conditions import Condition, of_kind, still_open
+from wellposed.solver.limits import MAX_BITS, TOO_LARGE, Undecided
 from wellposed.solver.linear import arithmetic
-from wellposed.solver.linear.arithmetic import Undefined
+from wellposed.solver.notation.syntax import Operation, Relation, Tree
 
 _FEW_CHOSEN = 12  # up to which choosing from an unknown number is written as a polynomial
-
-
-@cmp_to_key
-def _by_size(a: Expr, b: Expr) -> int:
-    return reals.sign(a - b)
+_BY_SIZE = cmp_to_key(lambda a, b: reals.sign(a - b))
 
 
 class RealFunction(sympy.Function):
     is_real = True
     on_numbers: ClassVar[Callable[..., Expr]]
     in_sympy: ClassVar[Callable[..., Expr]]
+    needs: ClassVar[Callable[..., list[Condition]]] = lambda *args: []  # of its arguments, in order to have a value
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
-        return None if any(arg.free_symbols for arg in args) else cls.on_numbers(*args)
+        if any(arg.free_symbols for arg in args):
+            return None
+        still_open(cls.needs(*args))
+        return cls.on_numbers(*args)
 
 
-def _function(name: str, in_sympy: Callable[..., Expr], on_numbers: Callable[..., Expr]) -> Any:
-    return type(name, (RealFunction,), {"in_sympy": in_sympy, "on_numbers": staticmethod(on_numbers)})
+def _function(name: str, in_sympy: Callable[..., Expr], on_numbers: Callable[..., Expr], **more: Any) -> Any:
+    return type(name, (RealFunction,), {"in_sympy": in_sympy, "on_numbers": on_numbers, **more})
 
 
-def _logarithm(value: Expr) -> Expr:
-    if reals.sign(value) <= 0:
-        raise Undefined("takes the logarithm of a number that is not positive")
-    return reals.logarithm(value)
+def _exactly(function: Callable[..., Any]) -> Callable[..., Expr]:
+    """One of the fast path's functions, for SymPy's numbers."""
+    return lambda *args: sympy.Rational(function(*map(_fraction, args)))
+
+
+def _fraction(value: Expr) -> Fraction:
+    if not (value := reals.floor(value) if reals.is_whole(value) else reals.simplest(value)).is_Rational:
+        raise Undecided("gcd and lcm are taken of an irrational number")
+    return Fraction(value.p, value.q)
+
+
+def _counts(*args: Expr) -> list[Condition]:
+    return [need for arg in args for need in of_kind("count", arg)]
 
 
 def _tangent(angle: Expr) -> Expr:
-    if not reals.sign(Cos(angle)):
-        raise Undefined("takes the tangent of a right angle")
+    still_open([Condition(Cos(angle), "!=")])  # not among its needs, where an unknown angle would be in two functions
     return sympy.tan(sympy.expand(angle))
-
-
-def _arcsine(value: Expr) -> Expr:
-    if reals.sign(1 - value**2) < 0:
-        raise Undefined("asks for an angle whose sine or cosine is beyond 1")
-    return sympy.asin(reals.tidy(value))
 
 
 def _coprime(a: Expr, b: Expr) -> Expr:
@@ -64,23 +67,24 @@ def _coprime(a: Expr, b: Expr) -> Expr:
 Abs = _function("Abs", sympy.Abs, lambda a: a * reals.sign(a))
 Floor = _function("Floor", sympy.floor, reals.floor)
 Ceil = _function("Ceil", sympy.ceiling, lambda a: -reals.floor(-a))
-Min = _function("Min", sympy.Min, lambda *args: min(args, key=_by_size))
-Max = _function("Max", sympy.Max, lambda *args: max(args, key=_by_size))
-Gcd = _function("Gcd", sympy.Function("gcd"), lambda a, b: sympy.Rational(arithmetic.gcd(_fraction(a), _fraction(b))))
-Lcm = _function("Lcm", sympy.Function("lcm"), lambda a, b: sympy.Rational(arithmetic.lcm(_fraction(a), _fraction(b))))
+Min = _function("Min", sympy.Min, lambda *args: min(args, key=_BY_SIZE))
+Max = _function("Max", sympy.Max, lambda *args: max(args, key=_BY_SIZE))
+Gcd = _function("Gcd", sympy.Function("gcd"), _exactly(arithmetic.gcd))
+Lcm = _function("Lcm", sympy.Function("lcm"), _exactly(arithmetic.lcm))
 Coprime = _function("Coprime", sympy.Function("coprime"), _coprime)
-Factorial = _function("Factorial", sympy.factorial, lambda a: sympy.Integer(arithmetic.factorial(_count(a))))
-Log = _function("Log", sympy.log, _logarithm)
+Factorial = _function("Factorial", sympy.factorial, _exactly(arithmetic.factorial), needs=_counts)
+Log = _function("Log", sympy.log, reals.logarithm, needs=lambda a: [Condition(a, ">")])
 Sin = _function("Sin", sympy.sin, lambda a: sympy.sin(sympy.expand(a)))
 Cos = _function("Cos", sympy.cos, lambda a: sympy.cos(sympy.expand(a)))
 Tan = _function("Tan", sympy.tan, _tangent)
-Asin = _function("Asin", sympy.asin, _arcsine)
+Asin = _function("Asin", sympy.asin, lambda a: sympy.asin(reals.tidy(a)), needs=lambda a: [Condition(1 - a**2, ">=")])
 Atan = _function("Atan", sympy.atan, lambda a: sympy.atan(reals.tidy(a)))
 
 
 class Binomial(RealFunction):
-    on_numbers = staticmethod(lambda n, k: sympy.Integer(arithmetic.binomial(_count(n), _count(k))))
+    on_numbers = _exactly(arithmetic.binomial)
     in_sympy = sympy.binomial
+    needs = _counts
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
@@ -94,32 +98,31 @@ class Power(RealFunction):
     """A root of an unknown, or a power whose base may be negative. Other powers become SymPy's own."""
 
     in_sympy = sympy.Pow
+    needs = staticmethod(lambda *args: [Condition(sympy.Tuple(*args), "power")])
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
         base, exponent = args
-        if not exponent.free_symbols:
-            exponent = reals.tidy(exponent)
+        if exponent.free_symbols:
+            return base**exponent if not base.free_symbols and reals.sign(base) > 0 else None
+        exponent = reals.tidy(exponent)
         if base.free_symbols:
             return base**exponent if exponent.is_Integer else None
-        side = reals.sign(base)
-        if exponent.free_symbols:
-            return base**exponent if side > 0 else None
-        if side == 0:
-            if (direction := reals.sign(exponent)) < 0:
-                raise Undefined("divides by zero")
-            return sympy.Integer(1 - direction)
+        still_open(cls.needs(base, exponent))
+        if not (side := reals.sign(base)):
+            return sympy.Integer(1 - reals.sign(exponent))
         if base.is_Rational and (arithmetic.bits(_fraction(base)) - 1) * abs(exponent) > MAX_BITS:
-            raise TooLarge
-        if side > 0:
-            return base**exponent
-        if not exponent.is_Rational or exponent.q % 2 == 0:
-            raise Undefined("takes an even root of a negative number")
-        return (-1) ** (exponent.p % 2) * (-base) ** exponent
+            raise Undecided(TOO_LARGE)
+        return base**exponent if side > 0 else (-1) ** (exponent.p % 2) * (-base) ** exponent
 
     def _eval_power(self, other: Expr) -> Expr | None:
         base, exponent = self.args
         return Power(base, exponent * other) if other.is_Integer and other > 0 and exponent.is_Rational else None
+
+
+_BY_NAME = {"abs": Abs, "floor": Floor, "ceil": Ceil, "min": Min, "max": Max, "pow": Power, "ln": Log, "sin": Sin}
+_BY_NAME |= {"cos": Cos, "tan": Tan, "asin": Asin, "acos": Asin, "atan": Atan, "factorial": Factorial}
+_BY_NAME |= {"binomial": Binomial, "perm": Binomial, "exp": sympy.exp, "add": sympy.Add, "mul": sympy.Mul}
 
 
 def in_sympy(expression: Expr) -> Expr:
@@ -127,13 +130,37 @@ def in_sympy(expression: Expr) -> Expr:
     return expression.replace(lambda part: isinstance(part, RealFunction), lambda part: type(part).in_sympy(*part.args))
 
 
-def _count(value: Expr) -> Fraction:
-    if not reals.is_whole(value):
-        raise Undefined("arranges or chooses a number of things that is not whole")
-    return Fraction(int(reals.floor(value)))
+def of_relation(relation: Relation, values: Mapping[str, Expr]) -> list[Condition]:
+    """The relation, after its guards. They are taken from the tree, since SymPy would cancel `x/x` to 1."""
+    guards: list[Condition] = []
+    gap = _expression(relation.left, values, guards) - _expression(relation.right, values, guards)
+    if relation.op == "<" or relation.op == "<=":
+        return [*guards, Condition(-gap, ">" if relation.op == "<" else ">=")]
+    return [*guards, Condition(gap, relation.op)]
 
 
-def _fraction(value: Expr) -> Fraction:
-    if not (value := reals.simplest(value)).is_Rational:
-        raise Undecided("gcd and lcm are taken of an irrational number")
-    return Fraction(value.p, value.q)
+def _expression(tree: Tree, values: Mapping[str, Expr], guards: list[Condition]) -> Expr:
+    if isinstance(tree, str):
+        return values[tree]
+    if not isinstance(tree, Operation):
+        return sympy.Rational(tree.numerator, tree.denominator)
+    args = [_expression(arg, values, guards) for arg in tree.args]
+    match tree.op:
+        case "pi":
+            return sympy.pi
+        case "neg":
+            return -args[0]
+        case "inv" | "mod":
+            guards.append(Condition(args[-1], "!="))
+            return 1 / args[0] if tree.op == "inv" else args[0] - args[1] * Floor(args[0] / args[1])
+        case "gcd" | "lcm":
+            return reduce(Gcd if tree.op == "gcd" else Lcm, args)
+        case "round":
+            guards.append(Condition(args[1], "whole"))
+            scaled = args[0] * (scale := Power(10, args[1]))
+            return (Floor(Max(scaled, 0) + sympy.S.Half) - Floor(Max(-scaled, 0) + sympy.S.Half)) / scale
+    if issubclass(function := _BY_NAME[tree.op], RealFunction):
+        guards += function.needs(*args)
+    if tree.op == "perm":
+        return Binomial(*args) * Factorial(args[1])
+    return sympy.pi / 2 - Asin(*args) if tree.op == "acos" else function(*args)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import sympy
 from sympy import Expr
 
+from wellposed.solver.general.cases import Region
 from wellposed.solver.general.conditions import Condition
 from wellposed.solver.general.equations import Option
 from wellposed.solver.general.functions import in_sympy
-from wellposed.solver.general.regions import Region, System
+from wellposed.solver.general.regions import System
 from wellposed.solver.general.survey import cancelled
 
 
@@ -70,5 +71,4 @@ def fixed(system: System, region: Region) -> Region:
     wishes = [ordinary, *region.case.preferences()]
     point = next(filter(None, (search.suggest(*wish) for wish in wishes)), region.point)
     case = region.case.taking(Option({letter: point[letter] for letter in free}))
-    assert case is not None
     return Region(case, {symbol: point[symbol] for symbol in case.symbols})

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,13 +23,12 @@ import sympy
 
 from wellposed.files import cache_folder
 from wellposed.solver import verdicts
-from wellposed.solver.limits import MAX_MEMORY, MAX_START, MAX_WAIT, MAX_WORKERS, Interrupted, TooSlow, Undecided
+from wellposed.solver.limits import MAX_MEMORY, MAX_START, MAX_WAIT, MAX_WORKERS, TOO_SLOW, Interrupted, Undecided
 from wellposed.solver.notation.syntax import Formalization
 from wellposed.solver.solution import Solution, Status
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from wellposed.solver.general.worker import serve; serve()"
 _POLL_SECONDS = 0.02
-_ENDED = object()
 
 
 def _environment() -> dict[str, str]:
@@ -50,113 +49,85 @@ class _Worker:
             env=_environment(),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        self._process: Any = None  # its `psutil.Process`, once it has started
         self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, name="wellposed-solver", daemon=True).start()
         _running.add(self)
+        threading.Thread(target=self._listen, name="wellposed-solver", daemon=True).start()
+        try:  # on Windows the child may be only a launcher, so the worker says who it is
+            self._process = psutil.Process(self._messages.get(timeout=MAX_START))
+        except (queue.Empty, TypeError):  # no message came, or only that of its end
+            self.kill()
+            raise Interrupted("the solver's worker process could not start") from None
 
-    def is_fit(self) -> bool:
-        """Whether it is alive, and holds so little memory that the next problem gets its share."""
-        with suppress(psutil.Error):
-            return self._child.poll() is None and bool(self._process.memory_info().rss < MAX_MEMORY / 2)
-        return False
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
 
-    def run(self, problem: Formalization, seconds: float, found: list[Solution]) -> Undecided | None:
-        """Add each verdict to `found`, and say why the worker gave up, if it did. Raises `Undecided` at a limit."""
-        if self._process is None:
-            # On Windows the child may be only a launcher, so the worker says who it is.
-            self._process = psutil.Process(self._receive(time.monotonic() + MAX_START))
-        give_up = time.monotonic() + MAX_WAIT
-        allowed = sum(self._process.cpu_times()[:2]) + seconds
-        self._child.stdin.write(pickle.dumps(problem))
-        self._child.stdin.flush()
-        while isinstance(message := self._receive(give_up, allowed), Solution):
-            found.append(message)
-        return message if isinstance(message, Undecided) else None
+    def decide(self, problem: Formalization, seconds: float) -> Iterator[Solution]:
+        """Ever better verdicts. Raises `Undecided` if the worker gives up, passes a limit or ends."""
+        reusable = False
+        try:
+            give_up, allowed = time.monotonic() + MAX_WAIT, sum(self._process.cpu_times()[:2]) + seconds
+            self._child.stdin.write(pickle.dumps(problem))
+            self._child.stdin.flush()
+            while isinstance(message := self._receive(give_up, allowed), Solution):
+                yield message
+            reusable = self.is_alive() and self._process.memory_info().rss < MAX_MEMORY / 2
+        finally:
+            if not reusable:  # it may still be busy, or would leave the next problem too little memory
+                self.kill()
+        if message:
+            raise message
 
     def kill(self) -> None:
-        if self._process and self._process.pid != self._child.pid:
-            with suppress(psutil.Error):
-                self._process.kill()
         _running.discard(self)
-        self._child.kill()
+        self._child.kill()  # a launcher takes its program with it
         self._child.wait()
-        with suppress(OSError):
-            self._child.stdin.close()
 
-    def _receive(self, give_up: float, allowed: float = 0) -> Any:
+    def _receive(self, give_up: float, allowed: float) -> Any:
         while True:
             with suppress(queue.Empty):
-                message = self._messages.get(timeout=_POLL_SECONDS)
-                if message is _ENDED:
-                    raise self._cause_of_death()
-                return message
-            if self._process:
-                if sum(self._process.cpu_times()[:2]) > allowed:
-                    raise TooSlow
-                if self._process.memory_info().rss > MAX_MEMORY:
-                    raise Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
+                return self._messages.get(timeout=_POLL_SECONDS)
+            if sum(self._process.cpu_times()[:2]) > allowed:
+                raise Undecided(TOO_SLOW)
+            if self._process.memory_info().rss > MAX_MEMORY:
+                raise Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
             if time.monotonic() > give_up:
                 raise Interrupted("the machine is so busy that the solver's worker process got too little time")
 
-    def _cause_of_death(self) -> Undecided:
-        """A worker that its own timer or a crash in z3 ended would end so again. Anything else came from outside."""
-        if self._process is None:
-            return Interrupted("the solver's worker process could not start")
-        self._child.kill()  # in case it only garbled its output
-        code = self._child.wait()
-        if sys.platform != "win32" and code == -signal.SIGPROF:
-            return TooSlow()
-        if code > 0 or -code in (signal.SIGABRT, signal.SIGSEGV):
-            return Undecided("the solver's worker process crashed")
-        return Interrupted("the solver's worker process was stopped")
-
     def _listen(self) -> None:
-        """Pipes cannot be read with a timeout on Windows, so a thread reads."""
-        with self._child.stdout as replies, suppress(Exception):  # a killed worker leaves half a message
+        """Pipes cannot be read with a timeout on Windows, so a thread reads. Its last message is why they closed."""
+        with suppress(Exception), self._child.stdin, self._child.stdout:  # a killed worker leaves half a message
             while True:
-                self._messages.put(pickle.load(replies))
-        self._messages.put(_ENDED)
+                self._messages.put(pickle.load(self._child.stdout))
+        self.kill()  # in case it only garbled its output
+        if (code := self._child.returncode) > 0 or -code in (signal.SIGABRT, signal.SIGSEGV):  # it would do so again
+            self._messages.put(Undecided("the solver's worker process crashed"))
+        else:
+            self._messages.put(Interrupted("the solver's worker process was stopped"))
 
 
 def decide_in_worker(problem: Formalization, seconds: float) -> Solution:
     """The best verdict that a worker reaches in so much processor time."""
-    found: list[Solution] = []
+    best, worker = verdicts.limit(TOO_SLOW), _idle.get()
     try:
-        with _borrowed_worker() as worker:
-            failure = worker.run(problem, seconds, found)
+        worker = worker if worker and worker.is_alive() else _Worker()
+        for solution in worker.decide(problem, seconds):
+            best = solution
+        return best
     except Undecided as error:
         failure = error
-    except (OSError, psutil.Error) as error:
+    except (OSError, ValueError, psutil.Error) as error:  # a closed pipe raises ValueError
         failure = Interrupted(f"the solver's worker failed ({error})")
-    if found and (failure is None or found[-1].status is not Status.LIMIT):
-        return found[-1]
-    if found and found[-1].completions:
-        return replace(found[-1], interrupted=isinstance(failure, Interrupted))
-    return verdicts.limit(failure)
+    finally:
+        _idle.put(worker)
+    if best.status is not Status.LIMIT:
+        return best
+    return replace(best, interrupted=isinstance(failure, Interrupted)) if best.completions else verdicts.limit(failure)
 
 
 def stop_workers() -> None:
     """End the solver's worker processes now, not at exit. The next `solve` that needs one starts it again."""
     for worker in list(_running):
         worker.kill()
-
-
-@contextmanager
-def _borrowed_worker() -> Iterator[_Worker]:
-    """An idle worker or a new one. If the block fails, the worker may still be busy, so it is killed."""
-    worker = _idle.get()
-    try:
-        if worker and worker in _running and not worker.is_fit():
-            worker.kill()
-        worker = worker if worker and worker in _running else _Worker()
-        yield worker
-    except BaseException:
-        if worker:
-            worker.kill()
-        raise
-    finally:
-        _idle.put(worker)
 
 
 def _start_afresh() -> None:

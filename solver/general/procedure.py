@@ -9,8 +9,9 @@ from sympy import Expr
 from wellposed.solver import verdicts
 from wellposed.solver.general import letters, reals
 from wellposed.solver.general.answers import joint_values, verdicts_on
-from wellposed.solver.general.regions import Region, System
-from wellposed.solver.limits import Deadline, TooSlow, Undecided
+from wellposed.solver.general.cases import Region
+from wellposed.solver.general.regions import System
+from wellposed.solver.limits import TOO_SLOW, Deadline, Undecided
 from wellposed.solver.linear.elimination import Contradiction, Reduction
 from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Relation
 from wellposed.solver.solution import Solution, Violation
@@ -44,7 +45,7 @@ def _answer(system: System, regions: list[Region]) -> Iterator[Solution]:
         regions = letters.for_positive_letters(system, typical)
         assumption = " The given letters are taken to be positive." * (len(regions) < len(typical))
     goals = system.problem.goals
-    parts = [verdicts.limit(TooSlow())] * len(goals)
+    parts = [verdicts.limit(TOO_SLOW)] * len(goals)
     for index, goal in enumerate(goals):
         for part in verdicts_on(system, regions, goal):
             parts[index] = part

@@ -1,22 +1,22 @@
-"""The solutions of a system, as regions: cases that are known to hold a point that the original statements accept."""
+"""Split a system into regions, eliminating unknowns with SymPy for as long as that loses and adds no solution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
-from wellposed.solver.general.cases import Case, Splitter
-from wellposed.solver.general.conditions import Condition, Point, meets, of_kind, of_relation, simplified
+from wellposed.solver.general import equations, pieces
+from wellposed.solver.general.cases import Case, Region
+from wellposed.solver.general.conditions import Condition, Point, meets, of_kind, still_open
+from wellposed.solver.general.equations import Option
+from wellposed.solver.general.functions import RealFunction, of_relation
 from wellposed.solver.limits import Undecided
 from wellposed.solver.linear.arithmetic import Undefined
 from wellposed.solver.linear.elimination import Reduction, elimination_order, rational
+from wellposed.solver.notation.syntax import Relation
 
-
-class Region(NamedTuple):
-    case: Case
-    point: Point
+_PRUNE_DEPTH = 3  # splits after which it pays to ask whether a case is possible before splitting it again
 
 
 class System:
@@ -26,13 +26,18 @@ class System:
         self.problem, self.reduction, self._kinds = reduction.problem, reduction, kinds
         self.symbols = {name: sympy.Symbol(name, real=True) for name in self.problem.variables}
         self.letters = {self.symbols[name] for name, each in self.problem.variables.items() if each.kind == "given"}
+        self._rank = {name: rank for rank, name in enumerate(elimination_order(self.problem))}
 
     def regions(self) -> Iterator[Region]:
         """Regions that together hold every solution."""
-        if (start := self._start()) is None:
+        values = self.symbols | {name: rational(value) for name, value in self.reduction.known.items()}
+        for name, row in self.reduction.dependent.items():
+            values[name] = sympy.Add(*(rational(factor) * self.symbols.get(term, 1) for term, factor in row.items()))
+        try:
+            start = Case(values, self._conditions(self.reduction.open, values))
+        except Undefined:
             return
-        order = [self.symbols[name] for name in elimination_order(self.problem)]
-        for case in Splitter(order, {self.symbols[goal] for goal in self.problem.goals}, self.letters).split(start):
+        for case in self._split(start):
             ones = dict.fromkeys(case.symbols, sympy.S.One)
             if (point := ones if meets(case.conditions, ones) else case.search().find()) is not None:
                 self.verify(case, point)
@@ -41,23 +46,62 @@ class System:
     def verify(self, case: Case, point: Point) -> dict[str, Expr]:
         """Every variable's value at a point, after putting them into the statements as they were written."""
         values = {name: value.xreplace(point) for name, value in case.values.items()}
-        with suppress(Undefined):
-            stated = (condition for relation in self.problem.relations for condition in of_relation(relation, values))
-            if simplified([*self._kind_conditions(values), *stated]) is not None:
-                return values
-        raise Undecided("a root that was found does not satisfy the original equations")
-
-    def _start(self) -> Case | None:
-        values = self.symbols | {name: rational(value) for name, value in self.reduction.known.items()}
-        for name, row in self.reduction.dependent.items():
-            values[name] = sympy.Add(*(rational(factor) * self.symbols.get(term, 1) for term, factor in row.items()))
         try:
-            stated = [condition for relation in self.reduction.open for condition in of_relation(relation, values)]
-            conditions = simplified([*stated, *self._kind_conditions(values)])
+            self._conditions(self.problem.relations, values)
         except Undefined:
-            return None
-        return None if conditions is None else Case(values, conditions)
+            raise Undecided("a root that was found does not satisfy the original equations") from None
+        return values
 
-    def _kind_conditions(self, values: dict[str, Expr]) -> list[Condition]:
+    def _conditions(self, relations: Iterable[Relation], values: dict[str, Expr]) -> tuple[Condition, ...]:
+        stated = [condition for relation in relations for condition in of_relation(relation, values)]
         variables = self.problem.variables.values() if self._kinds else ()
-        return [condition for variable in variables for condition in of_kind(variable.kind, values[variable.name])]
+        return still_open([*stated, *(need for each in variables for need in of_kind(each.kind, values[each.name]))])
+
+    def _split(self, start: Case) -> Iterator[Case]:
+        """Cases that together have exactly the solutions of `start`. Some may have none."""
+        stack = [(start, 0)]
+        while stack:
+            case, depth = stack.pop()
+            options, replaced = next((each for each in self._attempts(case) if each[0] is not None), (None, None))
+            if options is None:
+                yield case
+                continue
+            children = []
+            for option in options:
+                with suppress(Undefined):
+                    children.append(case.taking(option, instead_of=replaced))
+            if len(children) > 1 and (depth := depth + 1) > _PRUNE_DEPTH and case.search().rules_out():
+                continue
+            stack += [(child, depth) for child in reversed(children)]
+
+    def _attempts(self, case: Case) -> Iterator[tuple[list[Option] | None, Condition | None]]:
+        """What each rule makes of a case, and the condition that this replaces. Those that need no split come first."""
+        equalities = {each: self._unknowns(each.expr) for each in case.conditions if each.op == "="}
+        fewest_first = sorted(equalities.items(), key=lambda pair: len(pair[1]))
+        for condition, unknowns in fewest_first:
+            if len(unknowns) > 1 and unknowns[0].name in self.problem.goals:  # to show what the goal depends on
+                yield equations.isolate(condition, unknowns[:1]), condition
+                yield equations.divide_out(condition, unknowns[:1]), condition
+            yield equations.isolate(condition, unknowns), condition
+        for condition in case.conditions:
+            if condition.op not in ("whole", "power"):
+                for rule in (equations.take_logarithms, equations.undo_logarithm):
+                    yield rule(condition, self._unknowns(condition.expr)), condition
+        for rule in (equations.invert, equations.find_roots, equations.divide_out, equations.factorize):
+            for condition, unknowns in fewest_first:
+                yield rule(condition, unknowns), condition
+        for expression in (*(condition.expr for condition in case.conditions), *case.values.values()):
+            for call in sympy.postorder_traversal(expression):  # innermost first
+                if isinstance(call, RealFunction) and call.free_symbols - self.letters:  # else it is for the answer
+                    yield pieces.unfold(call, case), None
+        for condition in case.conditions:
+            if condition.op == "whole" and condition.expr.free_symbols - self.letters - case.whole:
+                yield pieces.count_instead(condition.expr, self._unknowns(condition.expr), case), condition
+        for condition in case.conditions:
+            yield equations.by_divisors(condition, case.whole - self.letters), None
+        yield equations.eliminate_jointly(list(equalities), self.letters), None
+
+    def _unknowns(self, expression: Expr) -> list[Expr]:
+        """In the order of their elimination. Letters count only where nothing else is left."""
+        symbols = expression.free_symbols - self.letters or expression.free_symbols
+        return sorted(symbols, key=lambda symbol: (self._rank.get(symbol.name, len(self._rank)), symbol.name))

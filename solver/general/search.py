@@ -40,7 +40,6 @@ class Search:
         self._terms = {symbol: (z3.Int if symbol in whole else z3.Real)(symbol.name) for symbol in symbols}
         self._solver = z3.SimpleSolver()
         self._solver.set(rlimit=_EFFORT)
-        self._formulas: dict[Condition, Any] = {}
         self._opaque: dict[Expr, Any] = {}
         self.require(*conditions)
 
@@ -90,31 +89,20 @@ class Search:
                 self._solver.add((rise > 0) == (term > worth), (rise < 0) == (term < worth))
 
     def _model(self, *extra: Condition, persist: bool = False) -> Any:
-        formulas = [self._formula(condition) for condition in extra]
-        self._solver.push()
-        try:
-            solver = self._solver
-            solver.add(*formulas)
+        solver = self._solver
+        outcome = solver.check(*map(self._formula, extra))
+        if outcome == z3.unknown and persist:
+            solver = z3.Solver()  # slower to start, but it picks a procedure to suit the problem
+            solver.add(self._solver.assertions())
             outcome = solver.check()
-            if outcome == z3.unknown and persist:
-                solver = z3.Solver()  # slower to start, but it picks a procedure to suit the problem
-                solver.add(self._solver.assertions())
-                outcome = solver.check()
-            if outcome == z3.unknown:
-                raise Undecided(_BEYOND)
-            return solver.model() if outcome == z3.sat else None
-        finally:
-            self._solver.pop()
+        if outcome == z3.unknown:
+            raise Undecided(_BEYOND)
+        return solver.model() if outcome == z3.sat else None
 
     def _point(self, model: Any) -> Point:
         return {symbol: _number(model.eval(self._terms[symbol], model_completion=True)) for symbol in self._symbols}
 
     def _formula(self, condition: Condition) -> Any:
-        if condition not in self._formulas:
-            self._formulas[condition] = self._translate(condition)
-        return self._formulas[condition]
-
-    def _translate(self, condition: Condition) -> Any:
         if condition.op == "power":
             return z3.BoolVal(True)
         above, below = condition.expr.as_numer_denom()
@@ -149,7 +137,7 @@ class Search:
             return z3.Abs(args[0])
         if isinstance(expression, Floor | Ceil):
             side = 1 if isinstance(expression, Floor) else -1
-            return side * z3.ToInt(_real(side * args[0]))
+            return side * z3.ToInt(z3.RealVal(side) * args[0])
         if isinstance(expression, Min | Max):
             return reduce(lambda a, b: z3.If(a < b if isinstance(expression, Min) else a > b, a, b), args)
         term = self._opaque[expression] = z3.FreshReal()
@@ -182,7 +170,7 @@ class Search:
             self._solver.add(equal if exponent.q % 2 else z3.Implies(term >= 0, z3.And(equal, root >= 0)))
             term = root
         power = math.prod([term] * abs(exponent.p))
-        return power if exponent > 0 else 1 / _real(power)
+        return power if exponent > 0 else z3.RealVal(1) / power
 
     def _near(self, constant: Expr) -> Any:
         term = z3.FreshReal()
@@ -196,10 +184,6 @@ def _is_algebraic(constant: Expr) -> bool:
     """Whether z3 can be told the constant exactly, by polynomials of low degree."""
     hard_power = any(not power.exp.is_Rational or power.exp.q > _DEGREE for power in constant.atoms(sympy.Pow))
     return not (hard_power or constant.has(sympy.NumberSymbol, sympy.Function))
-
-
-def _real(term: Any) -> Any:
-    return z3.ToReal(term) if term.is_int() else term
 
 
 def _number(value: Any) -> Expr:

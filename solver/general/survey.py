@@ -6,9 +6,10 @@ import sympy
 from sympy import Expr
 
 from wellposed.solver.general import reals
+from wellposed.solver.general.cases import Region
 from wellposed.solver.general.conditions import Condition, Point, meets
 from wellposed.solver.general.infinity import is_infinite
-from wellposed.solver.general.regions import Region, System
+from wellposed.solver.general.regions import System
 from wellposed.solver.general.search import Search
 from wellposed.solver.solution import Completion
 

@@ -7,14 +7,13 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 
 import psutil
 
 from wellposed.solver.general.procedure import decide
 from wellposed.solver.limits import MAX_MEMORY, MAX_SECONDS, Undecided
-from wellposed.solver.notation.syntax import Formalization
 
 
 def serve() -> None:
@@ -23,32 +22,27 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     sys.set_int_max_str_digits(0)
     _cap_memory()
-
-    def send(message: object) -> None:
-        replies.write(pickle.dumps(message))
-        replies.flush()
-
     with suppress(EOFError, BrokenPipeError):
-        send(os.getpid())
-        while True:
-            problem = pickle.load(sys.stdin.buffer)
-            _die_after(2 * MAX_SECONDS)
-            failure = _attempt(problem, send)
-            _die_after(0)
-            send(failure)
+        for message in _messages():
+            replies.write(pickle.dumps(message))
+            replies.flush()
 
 
-def _attempt(problem: Formalization, send: Callable[[object], None]) -> Undecided | None:
-    try:
-        for solution in decide(problem):
-            send(solution)
-    except Undecided as error:
-        return error
-    except MemoryError:
-        return Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
-    except Exception as error:  # SymPy and z3 have many ways to give up
-        return Undecided(f"the solver failed on these equations ({type(error).__name__})")
-    return None
+def _messages() -> Iterator[object]:
+    yield os.getpid()
+    while True:
+        problem = pickle.load(sys.stdin.buffer)
+        if sys.platform != "win32":  # the kernel ends this process, in case the parent is killed before it can
+            signal.setitimer(signal.ITIMER_PROF, 2 * MAX_SECONDS)
+        try:
+            yield from decide(problem)
+            yield None
+        except Undecided as error:
+            yield error
+        except MemoryError:
+            yield Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
+        except Exception as error:  # SymPy and z3 have many ways to give up
+            yield Undecided(f"the solver failed on these equations ({type(error).__name__})")
 
 
 def _cap_memory() -> None:
@@ -60,9 +54,3 @@ def _cap_memory() -> None:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             cap = psutil.Process().memory_info().vms + MAX_MEMORY
             resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-
-
-def _die_after(seconds: float) -> None:
-    """Have the kernel end this process, in case the parent is killed before it can."""
-    if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from sympy import integer_nthroot
 
-from wellposed.solver.limits import MAX_BITS, Deadline, TooLarge
+from wellposed.solver.limits import MAX_BITS, TOO_LARGE, Deadline, Undecided
 from wellposed.solver.notation.syntax import Number, Operation, Relation, Tree
 
 CONSTANT = ""  # no variable has this name
@@ -54,7 +54,7 @@ def power(base: Number, exponent: Number) -> Number:
     if base < 0 and exponent.denominator % 2 == 0:
         raise Undefined("takes an even root of a negative number")
     if (bits(base) - 1) * exponent > MAX_BITS:
-        raise TooLarge
+        raise Undecided(TOO_LARGE)
     if exponent.denominator > 1:
         if max(exponent.denominator, bits(base)) > _ROOT_BITS:
             raise NotLinear  # left to a worker, since the root could take long
@@ -89,7 +89,7 @@ def arrangements(count: Number, chosen: Number) -> int:
     """The ways to put `chosen` of `count` things in a row."""
     n, k = _count(count), _count(chosen)
     if k <= n and k * (n.bit_length() - 2) > MAX_BITS:
-        raise TooLarge
+        raise Undecided(TOO_LARGE)
     return math.perm(n, k) if k <= n else 0
 
 
@@ -144,7 +144,7 @@ class Evaluator:
     def checked(self, number: Number) -> Number:
         if (size := bits(number)) > _CHEAP_BITS:
             if size > MAX_BITS:
-                raise TooLarge
+                raise Undecided(TOO_LARGE)
             self._deadline.check()
         return number
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NoReturn, cast
 
-from wellposed.solver.limits import MAX_NESTING, TooLarge
+from wellposed.solver.limits import MAX_NESTING, Undecided
 from wellposed.solver.notation.syntax import Comparison, NotationError, Number, Operation, Relation, Tree
 from wellposed.solver.notation.tokens import DEGREES, LOG_TO_A_BASE, Lexer, read_number
 from wellposed.solver.notation.vocabulary import PI, SPELLINGS, TAKE_ANGLES, apply, quotient
@@ -169,7 +169,7 @@ class Parser:
         """Signs, an operand, and what binds to it: `-3^2` is -9, and `2^3^2` is 512."""
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise TooLarge(f"an expression is nested more than {MAX_NESTING} deep")
+            raise Undecided(f"an expression is nested more than {MAX_NESTING} deep")
         negative = False
         while self._kind == "-" or self._kind == "+":
             negative ^= self._kind == "-"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple, cast, get_args
 
-from wellposed.solver.limits import MAX_LENGTH, MAX_STATEMENT, Deadline, TooLarge
+from wellposed.solver.limits import MAX_LENGTH, MAX_STATEMENT, Deadline, Undecided
 from wellposed.solver.notation.descriptions import describe
 from wellposed.solver.notation.parser import Parser
 from wellposed.solver.notation.syntax import NON_NEGATIVE, Formalization, Kind, NotationError, Relation, Variable
@@ -31,7 +31,7 @@ class _Bracket(NamedTuple):
 def read(text: str, deadline: Deadline, *, in_order: bool = False) -> Formalization:
     """Parse a text, or raise `NotationError` or `Undecided`. For `in_order`, see `solve`."""
     if len(text) > MAX_LENGTH:
-        raise TooLarge(f"the text is longer than {MAX_LENGTH:,} characters")
+        raise Undecided(f"the text is longer than {MAX_LENGTH:,} characters")
     folded = fold(text)
     brackets, ending = _brackets(text, folded)
     notes: list[str] = []
@@ -48,7 +48,7 @@ def read(text: str, deadline: Deadline, *, in_order: bool = False) -> Formalizat
     asks_for_all = False
     for keyword, start, end, _ in statements:
         if end - start > MAX_STATEMENT:
-            raise TooLarge(f"a statement is longer than {MAX_STATEMENT:,} characters")
+            raise Undecided(f"a statement is longer than {MAX_STATEMENT:,} characters")
         deadline.check()
         if keyword == "answer" and "all" not in declared_at and (word := _ALL.match(folded, start, end)):
             start, asks_for_all = word.end(), True

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from fractions import Fraction
 from typing import TypeAlias
 
-from wellposed.solver.limits import MAX_DIGITS, MAX_WRITTEN_DIGITS, TooLarge
+from wellposed.solver.limits import MAX_DIGITS, MAX_WRITTEN_DIGITS, Undecided
 from wellposed.solver.notation.syntax import NotationError, Number
 from wellposed.solver.notation.vocabulary import SPELLINGS
 
@@ -82,7 +82,7 @@ def plain_name(name: str) -> str:
 def read_number(text: str) -> Number:
     """The exact value of a number token."""
     if len(text) > MAX_WRITTEN_DIGITS:
-        raise TooLarge(f"a number is written with more than {MAX_WRITTEN_DIGITS:,} digits")
+        raise Undecided(f"a number is written with more than {MAX_WRITTEN_DIGITS:,} digits")
     digits, _, exponent = text.partition("e")
     whole, _, decimals = digits.partition(".")
     decimals = decimals.rstrip("0")
@@ -90,7 +90,7 @@ def read_number(text: str) -> Number:
     if not shift:
         return value
     if abs(shift) > MAX_DIGITS // 10:
-        raise TooLarge(f"a number is written with an exponent beyond {MAX_DIGITS // 10:,}")
+        raise Undecided(f"a number is written with an exponent beyond {MAX_DIGITS // 10:,}")
     scale: int = 10 ** abs(shift)
     return value * scale if shift > 0 else Fraction(value, scale)
 
