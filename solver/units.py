@@ -74,7 +74,7 @@ def neighbouring_factors(unit: str) -> list[Fraction]:
         if worth := _look_up(coins, _fold(unit)):
             return [Fraction(other, worth) for other in (1, 100) if other != worth]
     own, calendar = _read(unit), ["month", "year"]
-    others = calendar if own in calendar else [other for other in _alternatives(own) if not _in_decimetres(other)]
+    others = calendar if own in calendar else _alternatives(own, chinese=False)
     return [factor for other in others if (factor := conversion_factor(other, own))]
 
 
@@ -84,28 +84,23 @@ def in_two_units(value: sympy.Expr | Fraction | int, unit: str) -> tuple[Measure
     None when no second unit is natural: for money, counts, percentages, years, zero and anything unknown.
     """
     exact = value if isinstance(value, sympy.Basic) else sympy.Rational(value)
-    own = _read(unit)
+    own, chinese = _read(unit), language(unit) == "zh"
     if not isinstance(exact, sympy.Expr) or not exact.is_number or not exact.is_real or exact.is_zero:
         return None
-    others = {other: exact * sympy.Rational(conversion_factor(own, other)) for other in _alternatives(own)}
+    others = {other: exact * sympy.Rational(conversion_factor(own, other)) for other in _alternatives(own, chinese)}
     if not others:
         return None
-    chinese = language(unit) == "zh"
-    best = min(others, key=lambda other: (not chinese and _in_decimetres(other), _awkwardness(others[other])))
+    best = min(others, key=lambda other: _awkwardness(others[other]))
     return Measure(exact, _spell(own, chinese)), Measure(others[best], _spell(best, chinese))
 
 
-def _alternatives(unit: str) -> list[str]:
+def _alternatives(unit: str, chinese: bool) -> list[str]:
     """A unit's neighbours on the ladders. A rate that is on none changes the unit of what it counts."""
     steps = [(_read(low), _read(high)) for ladder in _TABLE["ladders"] for low, high in pairwise(ladder)]
-    found = [other for step in steps if unit in step for other in step if other != unit]
+    passed_over = (unit,) if chinese else (unit, "decimeter")  # English schools hardly use it
+    found = [other for step in steps if unit in step for other in step if other not in passed_over]
     top, _, per = unit.partition("/")
-    return found if found or not per else [f"{other}/{per}" for other in _alternatives(top) if other != per]
-
-
-def _in_decimetres(unit: str) -> bool:
-    """Chinese schools use them, and English ones hardly do."""
-    return unit.partition("/")[0] == "decimeter"
+    return found if found or not per else [f"{other}/{per}" for other in _alternatives(top, chinese) if other != per]
 
 
 def _awkwardness(value: sympy.Expr) -> tuple[bool, float]:

@@ -35,8 +35,7 @@ def divide_out(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
     """`a x + b = 0`: either x is -b/a, or both a and b are zero."""
     numerator = _numerator_of(condition.expr)
     for unknown in unknowns:
-        coefficients = _coefficients(numerator, unknown)
-        if coefficients and len(coefficients) == 2:
+        if len(coefficients := _coefficients(numerator, unknown)) == 2:
             a, b = coefficients
             both_zero = Option({}, [Condition(a, "="), Condition(b, "=")])
             return [Option({unknown: -b / a}, [Condition(a, "!=")]), both_zero]
@@ -62,7 +61,7 @@ def _inverses(call: Expr, value: Expr, unknowns: Sequence[Expr]) -> list[list[Co
     if isinstance(call, Asin | Atan):
         gap, room = call.args[0] - (Sin if isinstance(call, Asin) else Tan)(value), sympy.pi**2 / 4 - value**2
         return [[Condition(room, ">=" if isinstance(call, Asin) else ">"), Condition(gap, "=")]]
-    if _is_exponential(call, unknowns) and value.free_symbols:  # a letter, which `take_logarithms` leaves
+    if _is_exponential(call, unknowns) and reals.sign(call.base - 1):
         return [[Condition(value, ">"), Condition(call.exp - sympy.log(value) / sympy.log(call.base), "=")]]
     if not (call.is_Pow or isinstance(call, Power)) or not call.args[1].is_Rational or call.args[1] < 0:
         return None
@@ -83,11 +82,9 @@ def undo_logarithm(condition: Condition, unknowns: Sequence[Expr]) -> list[Optio
 
 def find_roots(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """A polynomial in one unknown."""
-    if len(unknowns) > 1 or not (coefficients := _coefficients(_numerator_of(condition.expr), unknowns[0])):
+    unknown, *others = unknowns
+    if others or len(coefficients := _coefficients(_numerator_of(condition.expr), unknown)) < 2:
         return None
-    unknown = unknowns[0]
-    if len(coefficients) == 1:
-        return [Option({}, [Condition(coefficients[0], "=")])]
     if all(coefficient.is_Rational for coefficient in coefficients):
         return [Option({unknown: root}) for root in real_roots(sympy.Poly(coefficients, unknown))]
     if len(coefficients) != 3:
@@ -103,16 +100,14 @@ def find_roots(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
 def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """A product is zero when one of its factors is."""
     numerator = _numerator_of(condition.expr)
-    if numerator == 0:
-        return [Option({})]
+    if not numerator.has(*unknowns):  # they cancel
+        return [Option({}, [Condition(numerator, "=")])]
     if not numerator.is_polynomial(*unknowns) or numerator.has(RealFunction):
         return None
     factors = [factor.as_base_exp() for factor in sympy.Mul.make_args(sympy.factor(numerator)) if factor.free_symbols]
-    if sum(count if count.is_Integer else 0 for _, count in factors) < 2:
+    if sum(count for _, count in factors if count.is_Integer) < 2:
         return None
-    return [
-        Option({}, [Condition(factor**count if not count.is_Integer else factor, "=")]) for factor, count in factors
-    ]
+    return [Option({}, [Condition(base if count.is_Integer else base**count, "=")]) for base, count in factors]
 
 
 def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
@@ -212,10 +207,10 @@ def _numerator_of(expression: Expr) -> Expr:
     return sympy.expand(sympy.together(expression).as_numer_denom()[0])
 
 
-def _coefficients(expanded: Expr, unknown: Expr) -> list[Expr] | None:
-    """Highest power first. None if the expression is not a polynomial in the unknown."""
+def _coefficients(expanded: Expr, unknown: Expr) -> list[Expr]:
+    """Highest power first. Empty if the expression is not a polynomial in the unknown."""
     polynomial = expanded.as_poly(unknown, domain=sympy.EXRAW, expand=False)
-    return None if polynomial is None else polynomial.all_coeffs()
+    return [] if polynomial is None else polynomial.all_coeffs()
 
 
 def _is_exponential(part: Expr, unknowns: Sequence[Expr]) -> bool:

@@ -14,11 +14,11 @@ from sympy import Expr
 from wellposed.solver.general import reals
 from wellposed.solver.general.conditions import Condition, of_kind, still_open
 from wellposed.solver.limits import MAX_BITS, TOO_LARGE, Undecided
-from wellposed.solver.linear import arithmetic
+from wellposed.solver.linear.arithmetic import OPERATIONS, bits
 from wellposed.solver.notation.syntax import Operation, Relation, Tree
 
 _FEW_CHOSEN = 12  # up to which choosing from an unknown number is written as a polynomial
-_BY_SIZE = cmp_to_key(lambda a, b: reals.sign(a - b))
+_BY_SIZE: Callable[[Expr], Any] = cmp_to_key(lambda a, b: reals.sign(a - b))
 
 
 class RealFunction(sympy.Function):
@@ -39,9 +39,9 @@ def _function(name: str, in_sympy: Callable[..., Expr], on_numbers: Callable[...
     return type(name, (RealFunction,), {"in_sympy": in_sympy, "on_numbers": on_numbers, **more})
 
 
-def _exactly(function: Callable[..., Any]) -> Callable[..., Expr]:
-    """One of the fast path's functions, for SymPy's numbers."""
-    return lambda *args: sympy.Rational(function(*map(_fraction, args)))
+def _exactly(op: str) -> Callable[..., Expr]:
+    """One of the fast path's operations, for SymPy's numbers."""
+    return lambda *args: sympy.Rational(OPERATIONS[op](*map(_fraction, args)))
 
 
 def _fraction(value: Expr) -> Fraction:
@@ -69,10 +69,10 @@ Floor = _function("Floor", sympy.floor, reals.floor)
 Ceil = _function("Ceil", sympy.ceiling, lambda a: -reals.floor(-a))
 Min = _function("Min", sympy.Min, lambda *args: min(args, key=_BY_SIZE))
 Max = _function("Max", sympy.Max, lambda *args: max(args, key=_BY_SIZE))
-Gcd = _function("Gcd", sympy.Function("gcd"), _exactly(arithmetic.gcd))
-Lcm = _function("Lcm", sympy.Function("lcm"), _exactly(arithmetic.lcm))
+Gcd = _function("Gcd", sympy.Function("gcd"), _exactly("gcd"))
+Lcm = _function("Lcm", sympy.Function("lcm"), _exactly("lcm"))
 Coprime = _function("Coprime", sympy.Function("coprime"), _coprime)
-Factorial = _function("Factorial", sympy.factorial, _exactly(arithmetic.factorial), needs=_counts)
+Factorial = _function("Factorial", sympy.factorial, _exactly("factorial"), needs=_counts)
 Log = _function("Log", sympy.log, reals.logarithm, needs=lambda a: [Condition(a, ">")])
 Sin = _function("Sin", sympy.sin, lambda a: sympy.sin(sympy.expand(a)))
 Cos = _function("Cos", sympy.cos, lambda a: sympy.cos(sympy.expand(a)))
@@ -82,15 +82,15 @@ Atan = _function("Atan", sympy.atan, lambda a: sympy.atan(reals.tidy(a)))
 
 
 class Binomial(RealFunction):
-    on_numbers = _exactly(arithmetic.binomial)
+    on_numbers = staticmethod(_exactly("binomial"))
     in_sympy = sympy.binomial
-    needs = _counts
+    needs = staticmethod(_counts)
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
         count, chosen = args
         if count.free_symbols and chosen.is_Integer and 0 <= chosen <= _FEW_CHOSEN:
-            return sympy.Mul(*(count - taken for taken in range(chosen))) / sympy.factorial(chosen)
+            return sympy.ff(count, chosen) / sympy.factorial(chosen)
         return super().eval(*args)
 
 
@@ -111,7 +111,7 @@ class Power(RealFunction):
         still_open(cls.needs(base, exponent))
         if not (side := reals.sign(base)):
             return sympy.Integer(1 - reals.sign(exponent))
-        if base.is_Rational and (arithmetic.bits(_fraction(base)) - 1) * abs(exponent) > MAX_BITS:
+        if base.is_Rational and (bits(_fraction(base)) - 1) * abs(exponent) > MAX_BITS:
             raise Undecided(TOO_LARGE)
         return base**exponent if side > 0 else (-1) ** (exponent.p % 2) * (-base) ** exponent
 

@@ -1,7 +1,7 @@
 """Prove that a goal takes infinitely many values in a case. Each test is a proof when it passes, and else silent."""
 
 from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import product
 
 import sympy
 from sympy import Expr
@@ -22,10 +22,9 @@ def is_infinite(case: Case, goal: Expr, point: Point, other: Point) -> bool:
     """Look for endless solutions from `point`, given another solution."""
     conditions = [_smooth(condition) for condition in case.conditions]
     goal = _smooth(Condition(goal, "=")).expr
+    curves = (_along(curve, conditions, goal) for curve in _curves(case, conditions, goal, point, other))
     try:
-        return any(_along(curve, conditions, goal) for curve in _curves(case, conditions, goal, point, other)) or (
-            _on_a_surface(case.symbols, conditions, goal, point)
-        )
+        return any(curves) or _on_a_surface(case.symbols, conditions, goal, point)
     except (Undecided, Undefined):
         return False
 
@@ -48,9 +47,8 @@ def _curves(case: Case, conditions: list[Condition], goal: Expr, point: Point, o
     for direction in ({symbol: other[symbol] - value for symbol, value in point.items()}, *axes):
         yield line(direction, _T)
         yield line(direction, 1 / _T)
-    for outward in (True, False):
-        if found := _open_direction(case.symbols, conditions, goal, point, outward):
-            yield line(found, _T if outward else 1 / _T)
+    if found := _open_direction(case.symbols, conditions, goal, point):
+        yield line(found, _T)
     for grown in (symbol for symbol in case.symbols if symbol in case.whole and goal.has(symbol)):
         shrunk = {symbol: value / _T for symbol, value in point.items() if symbol not in case.whole}
         yield point | shrunk | {grown: point[grown] * _T}  # more and more things, each cheaper and cheaper
@@ -62,10 +60,8 @@ def _curves(case: Case, conditions: list[Condition], goal: Expr, point: Point, o
                 yield curve | options[0].replace
 
 
-def _open_direction(
-    symbols: list[Expr], conditions: list[Condition], goal: Expr, point: Point, outward: bool
-) -> Point | None:
-    """A direction that changes the goal and that no condition opposes. Linear systems miss none."""
+def _open_direction(symbols: list[Expr], conditions: list[Condition], goal: Expr, point: Point) -> Point | None:
+    """A direction that changes the goal and that no condition opposes. Linear systems miss none that is endless."""
 
     def slope(expression: Expr) -> Expr:
         return sympy.Add(*(expression.diff(symbol).xreplace(point) * symbol for symbol in expression.free_symbols))
@@ -73,22 +69,10 @@ def _open_direction(
     if any(expr.has(RealFunction) for expr in (goal, *(expr for expr, op in conditions if op != "!="))):
         return None  # it has no derivative
     wanted = [Condition(slope(goal), "!=")]
-    for expr, op in conditions:
-        if op == "=" or (op == "whole" and not outward):
-            wanted.append(Condition(slope(expr), "="))
-        elif op in (">", ">=") and (outward or not reals.sign(expr.xreplace(point))):
-            wanted.append(Condition(slope(expr), ">="))
+    wanted += [Condition(slope(expr), "=" if op == "=" else ">=") for expr, op in conditions if op in ("=", ">", ">=")]
     if any(each.expr.has(sympy.zoo, sympy.nan, sympy.Derivative, sympy.Subs) for each in wanted):
         return None
-    # A product stays linear along the line if only one of its factors moves.
-    straight = {
-        Condition(a * b, "="): None
-        for expr, _ in conditions
-        for a, b in combinations(sorted(expr.free_symbols, key=str), 2)
-        if expr.diff(a).has(b)
-    }
-    search = Search(wanted, symbols)
-    return search.suggest(*straight) or search.suggest()
+    return Search(wanted, symbols).suggest()
 
 
 def _along(curve: Point, conditions: list[Condition], goal: Expr) -> bool:

@@ -1,6 +1,7 @@
 """Problems posed in letters: a variable of kind `given` is known to the reader, so an answer may contain it."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 import sympy
 from sympy import Expr
@@ -66,9 +67,9 @@ def fixed(system: System, region: Region) -> Region:
     free = [symbol for symbol in region.case.symbols if symbol in system.letters]
     if not free:
         return region
-    ordinary = [Condition(letter - sympy.prime(index), "=") for index, letter in enumerate(free, start=4)]
-    search = region.case.search()
-    wishes = [ordinary, *region.case.preferences()]
-    point = next(filter(None, (search.suggest(*wish) for wish in wishes)), region.point)
+    search, at_primes = region.case.search(), region.case.search()
+    at_primes.require(*(Condition(letter - sympy.prime(index), "=") for index, letter in enumerate(free, start=4)))
+    # Other letters will do only if these are proved not to: p (2^t + t) = 12p leaves t open where p is 0.
+    point = at_primes.find() or next(filter(None, starmap(search.suggest, region.case.preferences())), region.point)
     case = region.case.taking(Option({letter: point[letter] for letter in free}))
     return Region(case, {symbol: point[symbol] for symbol in case.symbols})

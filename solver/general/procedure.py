@@ -11,8 +11,8 @@ from wellposed.solver.general import letters, reals
 from wellposed.solver.general.answers import joint_values, verdicts_on
 from wellposed.solver.general.cases import Region
 from wellposed.solver.general.regions import System
-from wellposed.solver.limits import TOO_SLOW, Deadline, Undecided
-from wellposed.solver.linear.elimination import Contradiction, Reduction
+from wellposed.solver.limits import TOO_SLOW, Undecided
+from wellposed.solver.linear.elimination import Contradiction
 from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Relation
 from wellposed.solver.solution import Solution, Violation
 
@@ -23,16 +23,15 @@ def decide(problem: Formalization) -> Iterator[Solution]:
         yield verdicts.all_solutions(problem.goals, _all_solutions(problem))
         return
     try:
-        reduction = Reduction(problem, Deadline(), killable=True)
+        system = System(problem)
     except Contradiction as contradiction:
         yield from _conflicts(problem, contradiction.relations, contradiction.cause)
         return
-    system = System(reduction)
-    if solution := reduction.verdict():
+    if solution := system.reduction.verdict():
         yield solution
     elif regions := list(system.regions()):
         yield from _answer(system, regions)
-    elif regions := list(System(reduction, kinds=False).regions()):
+    elif regions := list(System(problem, kinds=False).regions()):
         yield verdicts.implausible(_violations(system, regions))
     else:
         yield from _conflicts(problem, list(problem.relations))
@@ -55,7 +54,7 @@ def _answer(system: System, regions: list[Region]) -> Iterator[Solution]:
 
 def _all_solutions(problem: Formalization) -> Iterator[tuple[Expr, ...]]:
     with suppress(Contradiction):
-        system = System(Reduction(problem, Deadline(), killable=True))
+        system = System(problem)
         regions = list(system.regions())
         for region in letters.typical(system, regions) if regions and system.letters else regions:
             yield from joint_values(system, region, problem.goals)
@@ -91,8 +90,7 @@ def _conflicts(problem: Formalization, kept: list[Relation], cause: str = "") ->
 def _conflict(problem: Formalization, relations: list[Relation]) -> Solution | None:
     """The verdict on some of the statements, if they are proved to have no solution."""
     try:
-        reduction = Reduction(replace(problem, relations=tuple(relations)), Deadline(), killable=True)
-        solvable = any(System(reduction, kinds=False).regions())
+        solvable = any(System(replace(problem, relations=tuple(relations)), kinds=False).regions())
     except Contradiction as contradiction:
         return verdicts.inconsistent(relations, problem.variables, contradiction.cause)
     except Undecided:

@@ -11,19 +11,19 @@ from wellposed.solver.general.cases import Case, Region
 from wellposed.solver.general.conditions import Condition, Point, meets, of_kind, still_open
 from wellposed.solver.general.equations import Option
 from wellposed.solver.general.functions import RealFunction, of_relation
-from wellposed.solver.limits import Undecided
+from wellposed.solver.limits import Deadline, Undecided
 from wellposed.solver.linear.arithmetic import Undefined
 from wellposed.solver.linear.elimination import Reduction, elimination_order, rational
-from wellposed.solver.notation.syntax import Relation
+from wellposed.solver.notation.syntax import Formalization, Relation
 
 _PRUNE_DEPTH = 3  # splits after which it pays to ask whether a case is possible before splitting it again
 
 
 class System:
-    """A formalization after the fast path, with or without its kinds."""
+    """A formalization after the fast path, with or without its kinds. Making one may raise `Contradiction`."""
 
-    def __init__(self, reduction: Reduction, *, kinds: bool = True) -> None:
-        self.problem, self.reduction, self._kinds = reduction.problem, reduction, kinds
+    def __init__(self, problem: Formalization, *, kinds: bool = True) -> None:
+        self.problem, self.reduction, self._kinds = problem, Reduction(problem, Deadline(), killable=True), kinds
         self.symbols = {name: sympy.Symbol(name, real=True) for name in self.problem.variables}
         self.letters = {self.symbols[name] for name, each in self.problem.variables.items() if each.kind == "given"}
         self._rank = {name: rank for rank, name in enumerate(elimination_order(self.problem))}

@@ -93,10 +93,6 @@ def arrangements(count: Number, chosen: Number) -> int:
     return math.perm(n, k) if k <= n else 0
 
 
-def factorial(count: Number) -> int:
-    return arrangements(count, count)
-
-
 def binomial(count: Number, chosen: Number) -> int:
     n, k = _count(count), _count(chosen)
     k = min(k, n - k)
@@ -109,15 +105,13 @@ def _count(number: Number) -> int:
     return int(number)
 
 
-_UNARY: dict[str, Callable[[Any], Number]] = {
+OPERATIONS: dict[str, Callable[..., Number]] = {
     "neg": operator.neg,
     "inv": lambda a: divide(1, a),
     "abs": abs,
     "floor": math.floor,
     "ceil": math.ceil,
-    "factorial": factorial,
-}
-_BINARY: dict[str, Callable[[Any, Any], Number]] = {
+    "factorial": lambda n: arrangements(n, n),
     "mul": operator.mul,
     "pow": power,
     "mod": lambda a, b: a - b * math.floor(divide(a, b)),
@@ -171,8 +165,8 @@ class Evaluator:
     def _apply(self, op: str, numbers: list[Number]) -> Number:
         if op not in ("neg", "inv", "mul"):  # a function can be slow although its result is small
             self._deadline.check()
-        if op in _UNARY:
-            return self.checked(_UNARY[op](numbers[0]))
-        if op not in _BINARY:
+        if (operation := OPERATIONS.get(op)) is None:
             raise NotLinear
-        return reduce(lambda result, number: self.checked(_BINARY[op](result, number)), numbers)
+        if len(numbers) == 1 and op != "mul":
+            return self.checked(operation(*numbers))
+        return reduce(lambda result, number: self.checked(operation(result, number)), numbers)

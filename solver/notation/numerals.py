@@ -32,10 +32,9 @@ _HAN = (
 _NUMERAL = re.compile(
     rf"""(?P<minus>(?<![\w)%.\]-])-\$?(?=[0-9.])|\bnegative\ )?
     (?:(?:(?P<whole>[0-9]{{1,9}}|{_HAN}(?=又))(?:\ |又|(?=[(\\{VULGAR}])))?
-       (?:(?P<paren>\()?(?P<above>[0-9]{{1,30}})/(?P<below>[0-9]{{1,30}})(?![0-9]|[.,][0-9])(?(paren)\))
-         |\\[dt]?frac\{{(?P<top>[0-9]{{1,30}})\}}\{{(?P<bottom>[0-9]{{1,30}})\}}
-         |(?P<han_below>[百千万]|{_HAN}|[0-9]{{1,9}})分之(?P<han_above>{_HAN}|[0-9]{{1,9}}(?![0-9.]))
-         |(?P<vulgar>[{VULGAR}]))
+       (?:(?P<fraction>(?P<paren>\()?[0-9]{{1,30}}/[0-9]{{1,30}}(?![0-9]|[.,][0-9])(?(paren)\))
+           |\\[dt]?frac\{{[0-9]{{1,30}}\}}\{{[0-9]{{1,30}}\}}|[{VULGAR}])
+         |(?P<han_below>[百千万]|{_HAN}|[0-9]{{1,9}})分之(?P<han_above>{_HAN}|[0-9]{{1,9}}(?![0-9.])))
       |(?P<half>\bhalf\b|一?半(?!径))
       |\b(?P<count>{_CARDINAL}|an?)[-\ ](?P<part>{"|".join(_DENOMINATORS)})s?\b
       |(?P<words>{_HAN}
@@ -104,10 +103,8 @@ def _values(match: re.Match[str]) -> list[Fraction]:
         return [Fraction(_CARDINALS.get(match["count"].lower(), 1), _DENOMINATORS[match["part"].lower()])]
     if match["han_below"]:
         above, below = _spelled(match["han_above"])[0], _spelled(match["han_below"])[-1]
-    elif match["vulgar"]:
-        above, below = map(int, unicodedata.normalize("NFKC", match["vulgar"]).split("⁄"))
     else:
-        above, below = int(match["above"] or match["top"]), int(match["below"] or match["bottom"])
+        above, below = map(int, re.findall("[0-9]+", unicodedata.normalize("NFKC", match["fraction"])))
     whole = [Fraction(_spelled(match["whole"])[-1])] if match["whole"] else []
     if not below:
         return [*whole, Fraction(above), Fraction(below)]

@@ -30,8 +30,7 @@ _TOKEN = re.compile(
       |(?P<open>[(\[{{])|(?P<close>[)\]}}])
       |\\(?:text|mathrm|mathit|operatorname)\{{\s*(?P<wrapped>{NAME})\s*\}}
       |(?P<short>\\[dt]?frac\ ?[0-9][1-9])
-      |\\(?P<logarithm>log_(?:[0-9]|\{{[0-9]+\}}))
-      |\\(?P<command>[a-zA-Z]+|%)
+      |\\(?P<command>log_(?:[0-9]|\{{[0-9]+\}})|[a-zA-Z]+|%)
       |(?P<fraction>[{VULGAR}])
       |(?P<raised>[⁺⁻]?[{_RAISED}]+)
       |(?P<other>.)
@@ -83,16 +82,11 @@ def read_number(text: str) -> Number:
     """The exact value of a number token."""
     if len(text) > MAX_WRITTEN_DIGITS:
         raise Undecided(f"a number is written with more than {MAX_WRITTEN_DIGITS:,} digits")
-    digits, _, exponent = text.partition("e")
-    whole, _, decimals = digits.partition(".")
-    decimals = decimals.rstrip("0")
-    value, shift = int(whole + decimals or "0"), int(exponent or 0) - len(decimals)
-    if not shift:
-        return value
-    if abs(shift) > MAX_DIGITS // 10:
+    if text.isdigit():
+        return int(text)
+    if abs(int(text.partition("e")[2] or 0)) > MAX_DIGITS // 10:
         raise Undecided(f"a number is written with an exponent beyond {MAX_DIGITS // 10:,}")
-    scale: int = 10 ** abs(shift)
-    return value * scale if shift > 0 else Fraction(value, scale)
+    return value.numerator if (value := Fraction(text)).denominator == 1 else value
 
 
 class Lexer:
@@ -147,24 +141,22 @@ class Lexer:
         """What a match of `_TOKEN` is to the parser."""
         if kind in ("operator", "open", "close"):
             return [(_OPERATORS.get(text, text), text, start)]
+        name = plain_name(text)
         if kind == "name":
-            name = plain_name(text)
             pieces = [name] if name in self.declared else re.findall("π|[^π]+", name)  # 2πr
             if any(not re.match(_LETTER, piece) for piece in pieces):
                 raise NotationError(f"`{text}` is not declared", start)
             return [("name", piece, start) for piece in pieces]
         if kind in ("number", "fraction", "raised"):
             return [(kind, unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/"), start)]
-        if kind == "logarithm":
-            return [("name", plain_name(text), start)]
         if kind == "short":
             return [("fraction", f"{text[-2]}/{text[-1]}", start)]
         if kind == "command" and text in _COMMANDS:
             return [(_COMMANDS[text], f"\\{text}", start - 1)]
         if kind == "other":
             raise NotationError(f"{text!r} has no meaning in an equation", start)
-        if text in self.declared or text in SPELLINGS or text == "pi":
-            return [("name", text, start)]
+        if name in self.declared or name in SPELLINGS or name == "pi" or LOG_TO_A_BASE.fullmatch(name):
+            return [("name", name, start)]
         if kind == "wrapped":
             advice = "keep words and units outside the brackets"
             raise NotationError(f"`{text}` is not a declared variable; {advice}", start)

@@ -40,6 +40,7 @@ n: count | 2^n = 5 | n | implausible |
 n, a: count | a = 2^n | a | underdetermined |
 x | 4^x - 3 * 2^x + 2 = 0 | x | multiple | 0; 1
 x | 2^(x^2) = 16 | x | multiple | -2; 2
+x | 2^x >= 8; x <= 3 | x | solved | 3
 t | 2^t = 5 | 4^t | solved | 25
 t | 80 * 0.5^(t/3) = 10 | t | solved | 9
 x | 1^x = 2 | x | inconsistent |
@@ -138,6 +139,8 @@ a, b: given, x: amount | x^2 = a^2 + b^2 | x | solved | sqrt(a**2 + b**2)
 a: given, x: amount | x^2 = a^2 | x | solved | Abs(a)
 a: given, x | x^2 = a | x | multiple | -sqrt(a); sqrt(a)
 a: given, n: count | n = ceil(a / 5) | n | solved | ceiling(a/5)
+p, r: given, t | p * 2^(t / r) = 8p | t | solved | 3*r
+a: given, x | asin(x) = a | x | solved | sin(a)
 a: given, t | 2^t = a | t | solved | log(a)/log(2)
 a, b: given, x | a + b = 10; x = 2a + 2b | x | solved | 20
 a: given, x | x = a; x = a + 1 | x | inconsistent |
@@ -169,6 +172,10 @@ def test_an_assumption_about_letters_is_stated():
     solution = solve("[[var a: given]] [[var x: amount]] [[eq x(x + a) = 2a^2]] [[answer x]]")
     assert solution.answer == "a"
     assert "taken to be positive" in solution.explanation
+
+
+def test_a_goal_is_not_called_open_because_a_letter_could_be_zero():
+    assert solve("[[var p: given]] [[var t]] [[eq p(2^t + t) = 12p]] [[answer t]]").status == "limit"
 
 
 def test_two_answers_are_shown_even_when_they_cannot_be_counted():
