@@ -11,7 +11,7 @@ from typing import BinaryIO
 from wellposed.data.readers.columns import no_question_column
 from wellposed.data.readers.contents import Changes, Contents, Plan
 from wellposed.data.readers.grids import HEADER_ROWS, Header, find_header, grid_contents, names_in
-from wellposed.data.readers.limits import MAX_COLUMNS, MAX_LINE_CHARS, TOO_LONG
+from wellposed.data.readers.limits import MAX_COLUMNS, MAX_LINE_CHARS, TOO_LONG, check_width
 from wellposed.data.readers.text_files import TextFile
 from wellposed.errors import InputError
 from wellposed.text import starts_like_formula, words
@@ -111,7 +111,9 @@ def _rows(file: TextFile, delimiter: str, *, quoted: bool = True, strict: bool =
     quote = '"' if quoted else None
     try:
         for cells in csv.reader(source(), delimiter=delimiter, quotechar=quote, strict=strict, skipinitialspace=True):
-            yield place(), cells, "".join(typed)
+            if strict:
+                check_width(f"{file.name}, {place()}", len(cells))
+            yield place(), cells[: MAX_COLUMNS + 1], "".join(typed)
             typed.clear()
     except csv.Error:
         cause = f"{TOO_LONG}; is a quote not closed?" if size > MAX_LINE_CHARS else _OPEN_QUOTE
@@ -121,8 +123,7 @@ def _rows(file: TextFile, delimiter: str, *, quoted: bool = True, strict: bool =
 
 def _head(file: TextFile, delimiter: str) -> list[Row]:
     """The first rows, read leniently because the delimiter may be the wrong one."""
-    rows = islice(_rows(file, delimiter, strict=False), HEADER_ROWS)
-    return [(place, cells[: MAX_COLUMNS + 1], text) for place, cells, text in rows]
+    return list(islice(_rows(file, delimiter, strict=False), HEADER_ROWS))
 
 
 def _is_bare_tsv(file: TextFile, header: Header) -> bool:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import compress, count, islice, zip_longest
 from typing import Any, BinaryIO, NamedTuple
 
-from wellposed.data.readers.cells import is_blank
 from wellposed.data.readers.columns import VAGUE, fold, role_of, unique_names
 from wellposed.data.readers.contents import Contents, Plan, Record
 from wellposed.errors import InputError
@@ -23,6 +22,7 @@ Copy = Callable[[list[str], BinaryIO, Plan], None]  # it is first given the name
 
 _TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?( \w+)?|sum|average|mean|合计|总计|小计|合計|總計|小計", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[（].{0,20}[)\]）]|:?[-–—]+:?|text|string|units?|单位|單位", re.IGNORECASE)
+_ARITHMETIC = re.compile(r"\d\s*[-+−×÷*/=?？]")
 _FIGURE = re.compile(r"=.*|\W*\d[\d\W]*\w{0,10}")
 
 
@@ -110,28 +110,28 @@ def _mostly(test: Callable[[str], bool], cells: Sequence[str]) -> bool:
 
 def grid_contents(name: str, lines: Lines, header: Header, column: str | None, copy: Copy, empty: Any) -> Contents:
     """The rows below the header, with short ones filled up by `empty`. An unnamed column is kept if a row uses it."""
-    names = unique_names(header.names, column, f"{name}, {header.place}")
+    names, titles = unique_names(header.names, column, f"{name}, {header.place}"), list(filter(None, header.names))
 
-    def body() -> Iterator[Line]:
-        """Files that were joined end to end repeat their header."""
+    def body() -> Iterator[tuple[str, Sequence[Any], list[str]]]:
+        """Each row that is not empty, with its texts. Files that were joined end to end repeat their header."""
         for place, cells in islice(lines(), header.start, None):
-            if list(filter(None, names_in(cells))) not in ([], list(filter(None, header.names))):
-                yield place, cells
+            if any(texts := names_in(cells)) and list(filter(None, texts)) != titles:
+                yield place, cells, texts
 
     top = [] if header.guessed else list(islice(body(), 2))
-    units = [top[0][0]] if len(top) == 2 and _is_units(top[0][1], top[1][1], header.asked) else []
+    units = [top[0][0]] if len(top) == 2 and _is_units(top[0][2], top[1][2], header.asked) else []
     totals, used = [], {at for at, title in enumerate(header.names) if title}
-    for place, cells in body():
-        used |= {at for at, cell in enumerate(cells) if not is_blank(cell)}
-        if max(used) >= len(names):
-            cause = f"{len(cells)} cells under a header of {len(names)}"
+    for place, _, texts in body():
+        if any(texts[len(names) :]):
+            cause = f"{len(texts)} cells under a header of {len(names)}"
             raise InputError(f"{name}, {place}: {cause}; put quotes around any text that holds the delimiter")
-        if _is_total(cells, header.asked):
+        used.update(compress(count(), texts))
+        if _is_total(texts, header.asked):
             totals.append(place)
     kept, skipped = {names[at]: at for at in sorted(used)}, {*units, *totals}
 
     def records() -> Iterator[Record]:
-        for place, cells in body():
+        for place, cells, _ in body():
             if place not in skipped:
                 yield place, {title: cells[at] if at < len(cells) else empty for title, at in kept.items()}
 
@@ -144,20 +144,19 @@ def grid_contents(name: str, lines: Lines, header: Header, column: str | None, c
     return Contents(name, list(kept), records, partial(copy, names), notes=notes, guessed=header.guessed, totals=totals)
 
 
-def _is_units(cells: Sequence[Any], below: Sequence[Any], asked: list[int]) -> bool:
+def _is_units(texts: list[str], below: list[str], asked: list[int]) -> bool:
     """Short words with no question among them, which are in brackets or stand over numbers."""
-    texts = names_in(cells)
     if any(len(text) > 22 or (_FIGURE.fullmatch(text) and not _UNIT.fullmatch(text)) for text in texts):
         return False
     if any(text and not _UNIT.fullmatch(text) for at, text in enumerate(texts) if at in asked):
         return False
-    pairs = zip(texts, names_in(below), strict=False)
+    pairs = zip(texts, below, strict=False)
     return any(text and (_UNIT.fullmatch(text) or _FIGURE.fullmatch(under)) for text, under in pairs)
 
 
-def _is_total(cells: Sequence[Any], asked: list[int]) -> bool:
-    """The word "Total", and beside it only figures."""
-    if any(isinstance(cells[at], str) and len(cells[at]) > 22 for at in asked if at < len(cells)):
+def _is_total(texts: list[str], asked: list[int]) -> bool:
+    """The word "Total", and beside it only figures. A problem such as "3 + 4 = ?" may be filed under "sum"."""
+    if any(len(text) > 22 or _ARITHMETIC.search(text) for at, text in enumerate(texts) if at in asked):
         return False
-    worded = [text for text in names_in(cells) if text and not _FIGURE.fullmatch(text)]
+    worded = [text for text in texts if text and not _FIGURE.fullmatch(text)]
     return len(worded) == 1 and bool(_TOTAL.fullmatch(worded[0].strip(":：* ")))

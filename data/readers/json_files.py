@@ -158,9 +158,10 @@ def unwrap(whole: Mapping[Any, Any], column: str | None, name: str) -> Wrapper |
     nested = {key: value for key, value in lists.items() if isinstance(value[0], Mapping)}
     if _is_problem(whole, column) or any(map(_is_turns, nested.values())) or (asked and "." in (column or "")):
         return None
-    if asked and not nested and (wrapper := _by_column(whole, name)):
-        return wrapper
-    if whole and all(isinstance(value, Mapping) for value in whole.values()):
+    of_objects = bool(whole) and all(isinstance(value, Mapping) for value in whole.values())
+    if asked and not nested and (of_objects or all(isinstance(value, list) for value in whole.values())):
+        return _by_column(whole, name)
+    if of_objects:
         return _by_id(whole)
     if not nested and any(_is_problem(value, column) for value in whole.values()):
         return None
@@ -197,18 +198,16 @@ def _by_id(whole: Mapping[Any, Any]) -> Wrapper:
     return Wrapper({place: {"id": key, **whole[key]} for place, key in keys.items()}, around)
 
 
-def _by_column(whole: Mapping[Any, Any], name: str) -> Wrapper | None:
-    """As pandas and Hugging Face write a table."""
-    columns = list(whole.values())
-    if all(isinstance(cells, list) for cells in columns):
-        if len(set(map(len, columns))) > 1:
-            raise InputError(f"{name}: the lists {', '.join(map(repr, whole))} differ in length")
-        rows = [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
-        return Wrapper(_numbered(rows), lambda kept: {title: [row[title] for row in kept.values()] for title in whole})
-    if all(isinstance(cells, Mapping) for cells in columns):
-        keys = _numbered(list(dict.fromkeys(key for cells in columns for key in cells)))
-        return Wrapper(
-            {place: {title: cells.get(key) for title, cells in whole.items()} for place, key in keys.items()},
-            lambda kept: {t: {keys[at]: row[t] for at, row in kept.items() if keys[at] in whole[t]} for t in whole},
-        )
-    return None
+def _by_column(whole: Mapping[Any, Any], name: str) -> Wrapper:
+    """As Hugging Face and pandas write a table: each column is a list, or maps an index to its cells."""
+    if len({len(cells) for cells in whole.values() if isinstance(cells, list)}) > 1:
+        raise InputError(f"{name}: the lists {', '.join(map(repr, whole))} differ in length")
+    columns = {title: dict(enumerate(cells)) if isinstance(cells, list) else cells for title, cells in whole.items()}
+    keys = _numbered(list(dict.fromkeys(chain(*columns.values()))))
+
+    def column(title: Any, kept: dict[str, Any]) -> Any:
+        cells = {keys[place]: row[title] for place, row in kept.items() if keys[place] in columns[title]}
+        return list(cells.values()) if isinstance(whole[title], list) else cells
+
+    rows = {place: {title: cells.get(key) for title, cells in columns.items()} for place, key in keys.items()}
+    return Wrapper(rows, lambda kept: {title: column(title, kept) for title in whole})

@@ -25,9 +25,8 @@ def read_plain_text(file: TextFile) -> Contents:
         return ("\n" if by_paragraph else " ").join(filter(str.strip, changes["question",].splitlines()))
 
     notes = ["each paragraph was read as one problem"] if by_paragraph else []
-    return keyed_contents(
-        file.name, parts, None, copy=partial(file.copy, parts, rewrite), suffixes=[".txt"], notes=notes
-    )
+    copy = partial(file.copy, parts, rewrite)
+    return keyed_contents(file.name, parts, None, copy=copy, suffixes=[".txt"], notes=notes)
 
 
 def _has_paragraphs(file: TextFile) -> bool:

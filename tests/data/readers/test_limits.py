@@ -43,6 +43,7 @@ PAST = {
     "bomb.gz": (packed(b"Why?\n" * 100_000, 1), "inflates to more than 100 times"),
     "bomb-inside.gz": (packed(b"Why?\n" * 100_000, 2), "inflates to more than 100 times"),
     "wide.csv": ("question" + "," * 200, "more than .* columns"),
+    "wide-row.csv": ("question,n\nWhy?" + "," * 200, "row 2: there are more than .* columns"),
     "wide.jsonl": ("".join(f'{{"question": "Why?", "{n}": 1}}\n' for n in range(200)), "more than .* columns"),
 }
 

@@ -175,6 +175,10 @@ def test_short_rows_are_not_taken_for_units_or_totals(read):
     assert questions(read(table([["text", "n"], *zip(texts, ["few", "7", "1"], strict=True)]))) == texts
 
 
+def test_bare_arithmetic_that_is_filed_under_sum_is_no_total(read):
+    assert questions(read("question,answer,topic\n3 + 4 = ?,7,sum\n(2+4)/2,3,average\n")) == ["3 + 4 = ?", "(2+4)/2"]
+
+
 def test_a_lone_column_needs_no_quotes(read):
     assert questions(read(f"question\n{FIRST}\n{SECOND}\n")) == [FIRST, SECOND]
 
