@@ -1,6 +1,7 @@
 """Real roots of polynomials that have no formula, such as the interest rate of a loan with 60 payments."""
 
 import math
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +15,7 @@ class Root(sympy.CRootOf):
     """A real `CRootOf` with a quicker way to its digits. SymPy's continued fractions take minutes at degree 60."""
 
     def _eval_evalf(self, prec: int, **_: Any) -> Expr:
-        return _approximate(self, (prec // 64 + 2) * 64)._evalf(prec)
+        return sympy.Rational(_approximate(self, (prec // 64 + 2) * 64))._evalf(prec)
 
 
 def real_roots(polynomial: sympy.Poly) -> list[Expr]:
@@ -43,18 +44,27 @@ def as_rational(value: Expr) -> Expr | None:
 
 
 @lru_cache(maxsize=256)
-def _approximate(root: Root, bits: int) -> Expr:
+def _approximate(root: Root, bits: int) -> Fraction:
     """Quadratic interval refinement: cut the interval into parts, and try the one that the secant points to."""
-    height = root.poly.rep.to_field().eval  # exact, and never zero at a fraction, since the polynomial is irreducible
+    coefficients = [int(coefficient) for coefficient in root.poly.all_coeffs()]
+
+    def height(above: int, below: int) -> int:
+        """The polynomial at a fraction, times below^degree. It is irreducible, so this is never zero."""
+        total, scale = 0, 1
+        for coefficient in coefficients:
+            total, scale = total * above + coefficient * scale, scale * below
+        return total
+
     interval = root._get_interval()
-    low, width, parts = interval.a, interval.dx, 4
-    while width * 2**bits > (size := min(abs(low), abs(low + width))):
-        parts = min(parts, int(width * 2**bits / size) + 2) if size else parts
-        at_low = height(low)
-        start = low + width * int(parts * at_low / (at_low - height(low + width))) / parts
-        if (height(start) > 0) != (height(start + width / parts) > 0):
-            low, width, parts = start, width / parts, parts**2
+    below = int(interval.a.denominator * interval.b.denominator)
+    low, width, parts = int(interval.a * below), int((interval.b - interval.a) * below), 4
+    while width << bits > (size := min(abs(low), abs(low + width))):
+        parts = min(parts, (width << bits) // size + 2) if size else parts
+        at_low = height(low, below)
+        start = low * parts + width * (parts * at_low // (at_low - height(low + width, below)))
+        if (height(start, below * parts) > 0) != (height(start + width, below * parts) > 0):
+            low, below, parts = start, below * parts, parts**2
         else:
-            width, parts = width / 2, max(4, math.isqrt(parts))
-            low += width if (height(low + width) > 0) == (at_low > 0) else 0
-    return sympy.QQ.to_sympy(low)
+            beyond_middle = (height(2 * low + width, 2 * below) > 0) == (at_low > 0)
+            low, below, parts = 2 * low + width * beyond_middle, 2 * below, max(4, math.isqrt(parts))
+    return Fraction(low, below)

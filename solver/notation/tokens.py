@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -86,7 +87,8 @@ def read_number(text: str) -> Number:
         return int(text)
     if abs(int(text.partition("e")[2] or 0)) > MAX_DIGITS // 10:
         raise Undecided(f"a number is written with an exponent beyond {MAX_DIGITS // 10:,}")
-    return value.numerator if (value := Fraction(text)).denominator == 1 else value
+    above, below = Decimal(text).as_integer_ratio()
+    return above if below == 1 else Fraction(above, below)
 
 
 class Lexer:
@@ -141,14 +143,14 @@ class Lexer:
         """What a match of `_TOKEN` is to the parser."""
         if kind in ("operator", "open", "close"):
             return [(_OPERATORS.get(text, text), text, start)]
+        if kind in ("number", "fraction", "raised"):
+            return [(kind, unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/"), start)]
         name = plain_name(text)
         if kind == "name":
             pieces = [name] if name in self.declared else re.findall("π|[^π]+", name)  # 2πr
             if any(not re.match(_LETTER, piece) for piece in pieces):
                 raise NotationError(f"`{text}` is not declared", start)
             return [("name", piece, start) for piece in pieces]
-        if kind in ("number", "fraction", "raised"):
-            return [(kind, unicodedata.normalize("NFKC", text).replace("−", "-").replace("⁄", "/"), start)]
         if kind == "short":
             return [("fraction", f"{text[-2]}/{text[-1]}", start)]
         if kind == "command" and text in _COMMANDS:
