@@ -59,7 +59,7 @@ class _Worker:
             raise Interrupted("the solver's worker process could not start") from None
 
     def is_alive(self) -> bool:
-        return self._child.poll() is None
+        return self._child.poll() is None and self in _running  # `poll` cannot tell while another thread waits
 
     def decide(self, problem: Formalization, seconds: float) -> Iterator[Solution]:
         """Ever better verdicts. Raises `Undecided` if the worker gives up, passes a limit or ends."""
