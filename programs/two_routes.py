@@ -67,11 +67,11 @@ class InWords(dspy.Module):
 
 
 class Grounder(Predictor):
-    """A small model's formalizer: each equation stands beside the words that it comes from."""
+    """A small model's formalizer: bare equations, which are then held to the problem's own numbers."""
 
     def __init__(self) -> None:
         super().__init__(Ground)
-        self.demos = [dspy.Example(example) for example in worked_examples("grounded", 8)]
+        self.demos = [dspy.Example(example) for example in worked_examples("grounded", 9)]
 
     def grammars(self, signature: type[dspy.Signature], inputs: Mapping[str, Any]) -> dict[str, str]:
         return {"facts": facts_grammar(without_objection(inputs["question"]))}

@@ -1,4 +1,4 @@
-"""The prompts of the two routes: a problem as quotations with equations, and the attempt that settles a difference.
+"""The prompts of the two routes: a problem as bare equations, and the attempt that settles a difference.
 
 A small model reads them on a CPU, so every token costs time.
 """
@@ -9,8 +9,9 @@ CIRCULAR = "A first try gave 0, because it set two different things equal. Write
 
 
 class Ground(dspy.Signature):
-    """Write the problem as equations, one small step to a line, each fact after its words in quotes. Use only the
-    problem's numbers, and leave all arithmetic undone. Write ? for what the problem does not give. End with `answer`.
+    """Write the problem as equations, one small step to a line, with a new, telling name for each quantity. Use only
+    the problem's numbers, and leave all arithmetic undone. Write ? for what the problem does not give. End with
+    `answer`.
     """
 
     question: str = dspy.InputField()

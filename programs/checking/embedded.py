@@ -173,4 +173,5 @@ class _Story:
         names = [variable.name for variable in (*solution.missing, *(each.variable for each in solution.violations))]
         name = min(names, key=lambda name: (name not in grounded.why_unknown, name == GOAL), default="")
         reason = f"{grounded.why_unknown[name]} {proof.summary}" if name in grounded.why_unknown else proof.summary
-        return self.request.finding(_TYPES[proof.kind], grounded.quotes.get(name, ""), reason, proof, chance)
+        quote = self.inexact[0] if solution.missing and self.inexact else grounded.quotes.get(name, "")
+        return self.request.finding(_TYPES[proof.kind], quote, reason, proof, chance)

@@ -1,17 +1,13 @@
 """Holding a small model's equations to the problem's own words. No model is asked here.
 
-Each fact is a quotation and an equation. A number that the words do not state exactly becomes an unknown, so the solver
-shows whether the answer rests on it.
+A number that the words do not state exactly becomes an unknown, so the solver shows whether the answer rests on it.
 """
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 from wellposed.errors import ModelError
-from wellposed.programs.checking.quotes import locate_quote
 from wellposed.programs.checking.wording import Wording
 from wellposed.signatures.grounding import on_open
 from wellposed.solver import Solution, Status, solve
@@ -21,38 +17,23 @@ from wellposed.solver.notation.principles import NOT_USED
 GOAL = "answer"
 
 _MOST_LINES = 14
-_LINE = re.compile(r'^(?:\W*?"(?P<quote>.*)":? *)?(?P<statement>.*[=<>].*)$', re.MULTILINE)
 _NAME = re.compile(r"(?<![A-Za-z_])[A-Za-z]\w*\b(?!\()", re.ASCII)
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?", re.ASCII)
 _POWER = re.compile(r"(?<=[=+-] )(\d+) \* 10\^(\d)\b")  # as a model may write 45,000,000
 _ASSIGNMENT = re.compile(r"(\w+) *= *(.*)")
 _UPDATE = re.compile(r"(\w+) *= *\(?\1 *[-+*/]")
-_PIECE = re.compile(r'\s*(?:[A-Za-z]+|\d+(?:[.,]\d+)*|[^\s"<])|\s*["<]')
 _TERM = re.compile(r"(?:^|[-+]) *([A-Za-z]\w*) *(?=[-+]|$)", re.ASCII)
 _KIND = re.compile(r": (?:count|amount)\]\]")
 _SMALL = 4  # in a formula, such a number mostly counts things that the problem lists
 
 
 def facts_grammar(question: str) -> str:
-    """Rules for `facts`, in which a quotation can only be a stretch of the question."""
-    pieces = _PIECE.findall(" ".join(question.split()))
-    usable = {at for at, piece in enumerate(pieces) if piece.strip() not in '"<'}
-    rules = []
-    for at in sorted(usable):
-        space = '" " ' if at + 1 in usable and pieces[at + 1].startswith(" ") else ""
-        rest = f" ({space}from-{at + 1})?" if at + 1 in usable else ""
-        rules.append(f"from-{at} ::= {json.dumps(pieces[at].strip(), ensure_ascii=False)}{rest}")
-    starts = " | ".join(f"from-{at}" for at in sorted(usable)) or '""'
-    lines = rf'(fact "\n"){{0,{_MOST_LINES}}} ({"" if Wording(question).asks else "fact | "}quote? "{GOAL} = " sum)'
-    return "\n".join(
-        [
-            f"facts ::= {lines}",
-            'fact ::= quote (name " = ?" | sum " " relation " " sum) | name " = " sum',
-            rf'quote ::= "\"" ({starts}) "\": "',
-            *rules,
-            EXPRESSIONS,
-        ]
-    )
+    """Rules for `facts`. They end with the answer, unless the problem may ask for none."""
+    last = f'quote? "{GOAL} = " sum' if Wording(question).asks else "fact"
+    return f"""
+facts ::= (fact "\\n"){{0,{_MOST_LINES}}} {last}
+fact ::= quote? (name " = ?" | sum " " relation " " sum)
+quote ::= ["] [^"<\\n]{{1,120}} ["] ": "{EXPRESSIONS}"""
 
 
 @dataclass(frozen=True)
@@ -61,7 +42,7 @@ class Grounded:
 
     Attributes:
         answer: The solved value. An impossible story has one too, if its arithmetic works.
-        quotes: For each variable, the problem's words where it first stands.
+        quotes: For each variable, the problem's words that speak of it, if any.
         why_unknown: Why a variable stands in for a number: the problem only bounds it, or does not state it.
         has_unknown: Whether some quantity was written as unknown, or stands in for a number.
         unused: A note for each number of the problem that no line uses.
@@ -86,8 +67,8 @@ def ground(facts: str, question: str) -> Grounded:
     """Turn the model's lines into the solver's notation, and solve that."""
     wording = Wording(question)
     writer = _Writer(wording)
-    for line in _LINE.finditer(facts):
-        writer.add(line["statement"].strip(), locate_quote(line["quote"] or "", question))
+    for line in facts.strip().splitlines():
+        writer.add(line.rpartition('":')[2].strip())  # the prompt in a format 1 export quotes the problem first
     for text, value in wording.negative_amounts():
         if -value not in writer.negated:
             writer.state_impossible(text, value)
@@ -116,9 +97,11 @@ class _Writer:
         self._terms: dict[str, list[str]] = {}  # the variables that are added or subtracted to give each
         self._kind = "number" if wording.signed else "amount"
 
-    def add(self, statement: str, quote: str) -> None:
+    def add(self, statement: str) -> None:
         statement = self._follow_updates(statement)
-        self._declare(statement, quote)
+        for name in _NAME.findall(statement):
+            if name not in self.quotes and name != "pi":
+                self._declare(name, name.replace("_", " "), self.wording.words_for(name))
         if statement.endswith("?"):
             return
         assigned = _ASSIGNMENT.fullmatch(statement)
@@ -129,7 +112,7 @@ class _Writer:
             self.negated.add(Fraction(assigned[2][1:]))
         exact = not re.search("[<>]", statement)
         statement = _POWER.sub(lambda number: str(Fraction(number[1]) * 10 ** int(number[2])), statement)
-        held = _NUMBER.sub(lambda number: self._number(number[0], quote, alone, exact), statement)
+        held = _NUMBER.sub(lambda number: self._number(number[0], alone, exact), statement)
         if held != f"{alone} = {alone}":
             self.lines.append(f"[[eq {held}]]")
 
@@ -154,35 +137,25 @@ class _Writer:
         self._latest[update[1]] = name = f"{update[1]}_{len(self.quotes)}"
         return f"{name} ={statement.partition('=')[2]}"
 
-    def _number(self, text: str, quote: str, alone: str | None, exact: bool) -> str:
+    def _number(self, text: str, alone: str | None, exact: bool) -> str:
         """The number as it may stand: itself, or an unknown. `alone` is the variable that is set to just this."""
         value = Fraction(text)
-        if exact and (bound := self.wording.bound_on(value, quote)):
+        if exact and (bound := self.wording.bound_on(value)):
             name = alone or self._fresh("bounded", bound.words)
             self.quotes[name], self.why_unknown[name] = bound.words, f'"{bound.words}" gives a bound, and no value.'
             self.lines += [f"[[eq {name} {limit}]]" for limit in bound.limits]
             return name
-        if alone and self.wording.is_vague(quote):
-            stated = False
-        else:
-            stated = self.wording.gives(value) or (not alone and value <= _SMALL and value.denominator == 1)
-        if stated:
+        if self.wording.gives(value) or (not alone and value <= _SMALL and value.denominator == 1):
             return text
-        name = alone or self._fresh("unstated", quote)
+        name = alone or self._fresh("unstated", "")
         self.why_unknown[name] = f"The model took {text} for granted, which the problem does not say."
         return name
 
-    def _declare(self, statement: str, quote: str) -> None:
-        for name in _new_names(statement, self.quotes):
-            self.quotes[name] = quote
-            self.lines.append(f"{name.replace('_', ' ')} [[var {name}: {self._kind}]]")
+    def _declare(self, name: str, description: str, quote: str) -> None:
+        self.quotes[name] = quote
+        self.lines.append(f"{description} [[var {name}: {self._kind}]]")
 
     def _fresh(self, stem: str, quote: str) -> str:
         name = f"{stem}_{len(self.quotes)}"
-        self.quotes[name] = quote
-        self.lines.append(f"{re.sub('[][]', '', quote)} [[var {name}: {self._kind}]]")
+        self._declare(name, quote, quote)
         return name
-
-
-def _new_names(statement: str, known: dict[str, str]) -> Iterator[str]:
-    return (name for name in _NAME.findall(statement) if name not in known and name != "pi")

@@ -78,18 +78,21 @@ class Wording:
         parts = {Fraction(part) for numeral in self._numerals for part in numeral.value.as_integer_ratio()}
         return value in self._given or value in parts
 
-    def bound_on(self, value: Fraction, quote: str) -> Bound | None:
-        """The bound that `value` comes from, unless the problem also states it exactly and that is what was quoted."""
+    def bound_on(self, value: Fraction) -> Bound | None:
+        """The bound that `value` comes from, unless the problem also states it elsewhere."""
         repeated = sum(numeral.value == value for numeral in self._numerals) > 1
-        return next((b for b in self._bounds if value in b.values and (not repeated or b.words in quote)), None)
+        return None if repeated else next((bound for bound in self._bounds if value in bound.values), None)
 
-    def is_vague(self, quote: str) -> bool:
-        return bool(_VAGUE.search(quote)) and not any(numerals_in(_VAGUE.sub("", quote)))
+    def words_for(self, name: str) -> str:
+        """The longest stretch of the problem that is made of the words in a variable's name."""
+        word = rf"(?:{'|'.join(part.removesuffix('s') for part in name.split('_') if len(part) > 1)})(?:'?s)?"
+        return max(re.findall(rf"\b{word}(?: {word})*\b", self.question, re.IGNORECASE), key=len, default="").strip()
 
     def inexact_words(self) -> list[str]:
         """Each phrase that speaks of a quantity without giving it, such as "several red pens" or "more than 8"."""
         vague = re.finditer(_VAGUE.pattern + _NEXT_WORDS.pattern, self.question, re.IGNORECASE)
-        return [*filter(self.is_vague, (found[0] for found in vague)), *(bound.words for bound in self._bounds)]
+        unnumbered = (found[0] for found in vague if not any(numerals_in(_VAGUE.sub("", found[0]))))
+        return [*unnumbered, *(bound.words for bound in self._bounds)]
 
     @property
     def asks(self) -> bool:

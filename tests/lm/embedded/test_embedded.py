@@ -38,13 +38,11 @@ def test_a_formalization_is_held_to_the_notation(small):
     assert solution.status != "invalid"
 
 
-def test_grounded_equations_quote_only_the_problem(small):
+def test_grounded_equations_keep_their_grammar(small):
     question = 'Ann has 5 "red" pens <all hers> and buys 3. How many has she now?'
     with dspy.context(lm=small):
         facts = Grounder()(question=question).facts
-    quotes = re.findall(r'^"(.*)": ', facts, re.MULTILINE)
-    assert quotes
-    assert all(quote in question for quote in quotes)
+    assert all(re.search("[=<>]", line) for line in facts.splitlines())
     assert "answer = " in facts.splitlines()[-1]
 
 

@@ -8,11 +8,11 @@ from wellposed.programs import Checker, TwoRouteSolver
 from wellposed.programs.checking.grounding import ground
 
 BOXES = "A box holds 12 crayons. How many crayons are in 7 boxes?"
-TIMES = '"12 crayons": each = 12\n"7 boxes": boxes = 7\n"How many crayons": answer = each * boxes'
+TIMES = "each = 12\nboxes = 7\nanswer = each * boxes"
 PLUS = TIMES.replace("*", "+")
-FORGETS = '"12 crayons": each = 12\n"How many crayons": answer = each * boxes'
+FORGETS = "each = 12\nanswer = each * boxes"
 MELONS = "Sam buys 4 melons and pays with a $20 bill. How much change does he get?"
-CHANGE = '"4 melons": price = {}\n"How much change": answer = 20 - 4 * price'
+CHANGE = "melon_price = {}\nanswer = 20 - 4 * melon_price"
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_a_slip_that_comes_back_accuses_no_problem_whose_key_is_reached(check):
 @pytest.mark.parametrize("second", ["?", "3"], ids=["left open", "made up"])
 def test_a_gap_that_comes_back_is_proved(check, second):
     (finding,) = check(MELONS, CHANGE.format("?"), CHANGE.format(second)).findings
-    assert (finding.error_type, finding.quote) == ("MissingFact", "4 melons")
+    assert (finding.error_type, finding.quote) == ("MissingFact", "melons")
     assert len({witness.value for witness in finding.evidence.witnesses}) == 2
 
 
@@ -126,13 +126,13 @@ def test_the_cut_decides_whether_a_flaw_flags(check):
 
 def test_two_different_flaws_prove_nothing(check):
     with pytest.raises(CouldNotTell, match="do not agree on a flaw"):
-        check(BOXES, FORGETS, f'{TIMES}\n"7 boxes": boxes = 12')
+        check(BOXES, FORGETS, f"{TIMES}\nboxes = 12")
 
 
 def test_words_that_give_no_number_cannot_be_passed_over(check):
     story = "Al has 9 pens. He loses some pens. How many pens has he now?"
-    skips = '"9 pens": pens = 9\n"has he now": answer = pens'
-    (finding,) = check(story, skips, f'"some pens": lost = ?\n{skips} - lost').findings
+    skips = "pens = 9\nanswer = pens"
+    (finding,) = check(story, skips, f"lost = ?\n{skips} - lost").findings
     assert (finding.error_type, finding.quote) == ("MissingFact", "some pens")
     assert check("Al has 9 pens and some caps. How many pens has he now?", skips, words="9").answer == "9"
     with pytest.raises(CouldNotTell, match='no place for "some pens"'):
@@ -141,7 +141,7 @@ def test_words_that_give_no_number_cannot_be_passed_over(check):
 
 def test_a_story_that_asks_nothing(check):
     assert check("一盒有12支笔，7盒有多少支．", "answer = 12 * 7").status == "sound"  # it asks, with no question mark
-    assert check("A box holds 12 crayons.", '"12 crayons": each = 12').error_types == ["NoQuestion"]
+    assert check("A box holds 12 crayons.", "each = 12").error_types == ["NoQuestion"]
     with pytest.raises(CouldNotTell, match="ask nothing"):
         check("A box holds 12 crayons.", "answer = 12", words="12")
 
@@ -187,24 +187,29 @@ def test_solve_makes_up_no_answer_where_a_fact_is_missing(solve):
 @pytest.mark.parametrize(
     ("story", "facts", "status"),
     [
-        ("Al has more than 8 pens.", '"8 pens": pens = 8', "underdetermined"),
-        ("Al has 8 or more pens.", '"pens": pens = 8', "underdetermined"),
-        ("Al has 8 to 10 pens.", '"pens": pens = 10', "underdetermined"),
-        ("Al has several pens and 3 caps.", '"several pens": pens = 3', "underdetermined"),
-        ("Al has 3 more than 8 pens.", '"3 more than 8": pens = 8 + 3', "solved"),
-        ("Al has 3 dozen pens.", '"3 dozen": pens = 3 * 12', "solved"),
-        ("Al has 3 boxes of pens.", '"3 boxes": pens = 3 * 12', "underdetermined"),
-        ("Al has 9 pens and loses 2.", '"9 pens": pens = 9\n"loses 2": pens = pens - 2', "solved"),
-        ("Al has -9 pens.", '"9 pens": pens = 9', "implausible"),
-        ("Al has 2 pens and loses 9.", '"loses 9": pens = 2 - 9', "implausible"),
-        ("Al has 9 pens, and he has 8.", '"9 pens": pens = 9\n"has 8": pens = 8', "inconsistent"),
+        ("Al has more than 8 pens.", "pens = 8", "underdetermined"),
+        ("Al has 8 or more pens.", "pens = 8", "underdetermined"),
+        ("Al has 8 to 10 pens.", "pens = 10", "underdetermined"),
+        ("Al has several pens and 3 caps.", "pens = 5", "underdetermined"),
+        ("Al has 3 more than 8 pens.", "pens = 8 + 3", "solved"),
+        ("Al has 3 dozen pens.", "pens = 3 * 12", "solved"),
+        ("Al has 3 boxes of pens.", "pens = 3 * 12", "underdetermined"),
+        ("Al has 9 pens and loses 2.", "pens = 9\npens = pens - 2", "solved"),
+        ("Al has -9 pens.", "pens = 9", "implausible"),
+        ("Al has 2 pens and loses 9.", "pens = 2 - 9", "implausible"),
+        ("Al has 9 pens, and he has 8.", "pens = 9\npens = 8", "inconsistent"),
     ],
 )
 def test_an_equation_says_no_more_than_the_words(story, facts, status):
-    grounded = ground(f'{facts}\n"How many pens": answer = pens', f"{story} How many pens has he?")
+    grounded = ground(f"{facts}\nanswer = pens", f"{story} How many pens has he?")
     assert grounded.solution.status == status
 
 
 def test_a_temperature_may_be_negative():
-    facts = '"-4 degrees": start = -4\n"What is it now": answer = start - 3'
+    facts = "start = -4\nanswer = start - 3"
     assert ground(facts, "It is -4 degrees, and falls by 3. What is it now?").solution.answer == "-7"
+
+
+def test_equations_that_quote_the_problem_first_are_read_too():
+    """The prompt in a format 1 export asks for them."""
+    assert ground('"12 crayons": each = 12\n"How many": answer = 7 * each', BOXES).solution.answer == "84"
