@@ -16,7 +16,7 @@ from wellposed.data import open_bank
 from wellposed.errors import InputError
 from wellposed.files import replacing
 from wellposed.runs import check_outputs
-from wellposed.text import starts_like_formula
+from wellposed.text import inert
 
 if TYPE_CHECKING:
     from wellposed.audit.results import Results
@@ -27,7 +27,6 @@ SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 CELL_LENGTH = 32_767  # Excel's limit, in which a rare character such as an emoji counts twice
 _PIECE = 16_000  # so many characters always fit, escapes included
 _WIDTHS = {"question": 60, "findings": 60, "worth_a_look": 40, "reason": 30, "fixed_question": 60, "fixes": 60}
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _escaped = partial(re.compile(r"_(?=x[0-9A-Fa-f]{4}_)").sub, "_x005F_")  # Excel reads _x0041_ as "A"
 
@@ -77,14 +76,8 @@ def _write_csv(results: "Results", path: Path, delimiter: str = ",") -> None:
     # Without the byte order mark Excel garbles everything that is not ASCII.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(map(_inert, results.columns))
-        writer.writerows(map(_inert, row) for row in _table(results))
-
-
-def _inert(value: Any) -> str:
-    """Text that a spreadsheet would run as a formula gains a leading apostrophe."""
-    text = text_of(value)
-    return f"'{text}" if starts_like_formula(text) and not _NUMBER.fullmatch(text) else text
+        writer.writerow(map(inert, results.columns))
+        writer.writerows([inert(text_of(value)) for value in row] for row in _table(results))
 
 
 def _write_xlsx(results: "Results", path: Path) -> None:

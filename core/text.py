@@ -10,6 +10,7 @@ _PIECE = re.compile(rf"\s*+(?:\d+(?:[.,]\d+)*|{_WORD.pattern}|\S)|\s+")  # a spa
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_FIGURE = re.compile(r"-|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?( to [+-]?[\d.]+)?")  # a dash, a number or an interval
 
 Change = Literal["kept", "removed", "added"]
 
@@ -47,6 +48,11 @@ def diff(old: str, new: str, *, by_line: bool = False) -> list[tuple[Change, str
 def starts_like_formula(text: str) -> bool:
     """Whether a spreadsheet that opens a CSV file could run this cell."""
     return bool(_FORMULA.match(text))
+
+
+def inert(cell: str) -> str:
+    """The cell for a CSV file: text that a spreadsheet would run as a formula gains a leading apostrophe."""
+    return f"'{cell}" if starts_like_formula(cell) and not _FIGURE.fullmatch(cell) else cell
 
 
 def printable(text: str) -> str:

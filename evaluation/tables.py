@@ -15,7 +15,7 @@ from rich.cells import cell_len, set_cell_size
 from wellposed.errors import InputError
 from wellposed.evaluation.uncertainty import Interval
 from wellposed.files import StrPath, write_text
-from wellposed.text import starts_like_formula
+from wellposed.text import inert
 from wellposed.values import Value
 
 FORMAT_VERSION = 1
@@ -87,7 +87,7 @@ def write_tables(
         text = json.dumps(content, ensure_ascii=False, indent=2) + "\n"
     else:
         rows = [row for t in tables for row in ([t.title], t.header, *t.rows, *([note] for note in t.notes), [])]
-        csv.writer(sheet := io.StringIO()).writerows(map(_inert, row) for row in rows)
+        csv.writer(sheet := io.StringIO()).writerows(map(inert, row) for row in rows)
         text = "\ufeff" + sheet.getvalue()  # by this mark, Excel knows UTF-8
     write_text(path, text, like=like)
 
@@ -111,9 +111,3 @@ def span(interval: Interval | None, *, as_percent: bool = False) -> str:
     if interval is None or interval.low == interval.high:
         return MISSING
     return " to ".join(percent(end) if as_percent else figure(end, 3) for end in (interval.low, interval.high))
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a user's text that starts like a formula."""
-    is_figure = not cell.strip("+-0123456789. to")
-    return f"'{cell}" if starts_like_formula(cell) and not is_figure else cell
