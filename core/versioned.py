@@ -1,16 +1,18 @@
 """JSON files that carry a `format_version` and are read strictly."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from wellposed.errors import ProgramFileError
+from wellposed.errors import InputError, ProgramFileError
 from wellposed.files import StrPath
 from wellposed.values import Value, describe_invalid
 
 V = TypeVar("V", bound=Value)
+Upgrade = Callable[[dict[str, Any], int], Any]  # from a file's content and version to today's shape
 
 
 def dump_versioned(value: Value, version: int) -> str:
@@ -28,14 +30,10 @@ def read_saved(path: StrPath) -> str:
         raise ProgramFileError(f"cannot open {path}: {error.strerror}") from None
 
 
-def parse_versioned(text: str, shape: type[V], version: int, *, name: str, what: str) -> V:
+def parse_versioned(
+    text: str, shape: type[V], version: int, *, name: str, what: str, upgrade: Upgrade = lambda content, _: content
+) -> V:
     """Validate `text` as `shape`. Errors call the file `name`, and say that it should be `what`."""
-    content, _ = versioned_content(text, version, name=name, what=what)
-    return validated(content, shape, name=name, what=what)
-
-
-def versioned_content(text: str, version: int, *, name: str, what: str) -> tuple[dict[str, Any], int]:
-    """The JSON object in `text`, and its format version, which is at most `version`."""
     try:
         content = json.loads(text)
     except json.JSONDecodeError as error:
@@ -50,11 +48,9 @@ def versioned_content(text: str, version: int, *, name: str, what: str) -> tuple
         raise ProgramFileError(
             f"{name} has format_version {found}, newer than the {version} that this release reads: upgrade wellposed"
         )
-    return content, found
-
-
-def validated(content: dict[str, Any], shape: type[V], *, name: str, what: str) -> V:
     try:
-        return shape.model_validate(content)
+        return shape.model_validate(upgrade(content, found))
     except ValidationError as error:
         raise ProgramFileError(f"{name} is damaged, or is not {what}: {describe_invalid(error)}") from None
+    except InputError as error:
+        raise ProgramFileError(f"{name} is damaged: {error}") from None

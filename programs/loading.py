@@ -13,14 +13,12 @@ from wellposed.programs.base import Program, find_modules
 from wellposed.programs.calls import describe_calls, signature_of
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.columns import ColumnClassifier
-from wellposed.programs.migration import from_version_1, pair_up
+from wellposed.programs.migration import pair_up, upgrade
 from wellposed.programs.schema import CUSTOM, FORMAT_VERSION, Call, PredictorState, ProgramFile, Recipe
-from wellposed.programs.texts import unfold
-from wellposed.versioned import read_saved, validated, versioned_content
+from wellposed.versioned import parse_versioned, read_saved
 
 logger = logging.getLogger("wellposed")
 
-_WHAT = "an exported program"
 _NEEDS_CODE = "it holds a module or types of your own; open it in Python with wellposed.load(path, into=YourModule())"
 
 
@@ -35,12 +33,7 @@ def load(path: StrPath, *, into: dspy.Module | None = None) -> Any:
 
 def from_json(text: str, *, into: dspy.Module | None = None, name: str = "the program") -> Any:
     """Like `load`, from the file's text. `name` is what errors call it."""
-    content, version = versioned_content(text, FORMAT_VERSION, name=name, what=_WHAT)
-    try:
-        content = from_version_1(content) if version == 1 else unfold(content, content)
-    except InputError as error:
-        raise ProgramFileError(f"{name} is damaged: {error}") from None
-    saved = validated(content, ProgramFile, name=name, what=_WHAT)
+    saved = parse_versioned(text, ProgramFile, FORMAT_VERSION, name=name, what="an exported program", upgrade=upgrade)
     try:
         if into is None and saved.kind == CUSTOM:
             return _bare_predictor(saved)

@@ -10,6 +10,7 @@ import dspy
 from wellposed.errors import InputError
 from wellposed.programs.base import Program, all_predictors, find_modules
 from wellposed.programs.classifier import Classifier
+from wellposed.programs.texts import unfold
 from wellposed.signatures.soundness import Screen, with_inputs
 
 _LITERAL_FIELD = re.compile(r"^\d+\. `(\w+)` \([\w\[]*Literal(\[.*?['\"\d]\])[\w\], ]*\):", re.MULTILINE)
@@ -22,8 +23,10 @@ _OLD_PATHS = {
 }
 
 
-def from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 listed demos without keys, and showed the messages only of a program with one call."""
+def upgrade(content: dict[str, Any], version: int) -> Any:
+    """Version 1 had plain texts, listed demos without keys, and showed the messages only of a program with one call."""
+    if version > 1:
+        return unfold(content, content)
     try:
         messages = content.pop("messages", None)
         for state in content["predictors"].values():

@@ -1,14 +1,13 @@
-"""The shape of an exported program. `json_schema` describes it for other tools."""
+"""The shape of an exported program. docs/make_schema.py describes it for other tools."""
 
-import json
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-from pydantic import Field, JsonValue, TypeAdapter
+from pydantic import Field, JsonValue
 
 from wellposed.definitions import Definition
 from wellposed.lm.adapters import AdapterName
 from wellposed.lm.nearest import Nearest
-from wellposed.programs.texts import Text, fold
+from wellposed.programs.texts import fold
 from wellposed.taxonomy import Taxonomy
 from wellposed.values import Value
 
@@ -115,19 +114,3 @@ class ProgramFile(Recipe):
         outputs = [output for state in self.predictors.values() if state.call for output in state.call.outputs.values()]
         content = {"format_version": FORMAT_VERSION, **self.model_dump(mode="json", by_alias=True)}
         return fold(content, labels=[label for output in outputs for label in output.labels or ()])
-
-
-def json_schema() -> dict[str, Any]:
-    """The JSON Schema of the file, in which any string may be written in the longer forms of `Text`."""
-
-    def as_text(node: dict[str, Any]) -> dict[str, Any]:
-        if node.get("type") != "string" or "enum" in node:
-            return node
-        return {key: value for key, value in node.items() if key != "type"} | {"$ref": "#/$defs/Text"}
-
-    schema = json.loads(json.dumps(ProgramFile.model_json_schema()), object_hook=as_text)
-    text = TypeAdapter(Text).json_schema()
-    schema["$defs"] |= {**text.pop("$defs"), "Text": text}
-    schema["properties"] = {"format_version": {"const": FORMAT_VERSION}, **schema["properties"]}
-    schema["required"].insert(0, "format_version")
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

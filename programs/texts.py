@@ -40,9 +40,6 @@ class Reference(Value):
     indent: int = Field(default=0, ge=0, le=_WIDTH)
 
 
-Text = str | Lines | Reference
-
-
 def fold(content: dict[str, Any], labels: Collection[object]) -> str:
     """The file's text. `labels` are never replaced by a reference, since each use of one can change alone."""
     places: dict[str, Path] = {}  # where each text of a prompt first stands

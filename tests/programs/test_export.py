@@ -2,6 +2,7 @@ import difflib
 import enum
 import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,7 @@ from wellposed.programs import (
     to_json,
 )
 from wellposed.programs.calls import describe_calls
-from wellposed.programs.schema import ProgramFile, json_schema
+from wellposed.programs.schema import ProgramFile
 from wellposed.programs.texts import unfold
 from wellposed.signatures.guide import add_guide
 
@@ -140,7 +141,7 @@ def test_any_text_is_sent_again_as_it_was(text):
 
 def test_the_published_schema_is_the_models_and_fits_every_kind():
     published = json.loads((DOCS / "export.schema.json").read_bytes())
-    assert published == json_schema(), "write json_schema() to docs/export.schema.json"
+    assert published == runpy.run_path(str(DOCS / "make_schema.py"))["json_schema"](), "run docs/make_schema.py"
     validator = jsonschema.Draft202012Validator(published)
     for program in (desk(range(2)), Corrector(), Classifier("umwp", binary=True), DeclarativeSolver(), Pipeline()):
         validator.validate(json.loads(to_json(program)))
