@@ -16,10 +16,10 @@ from wellposed.data import Bank, Row, Source, open_bank
 from wellposed.data.readers.cells import as_json, as_text
 from wellposed.errors import InputError
 from wellposed.files import StrPath
-from wellposed.lm import Predictor, model_name
+from wellposed.lm import model_name
 from wellposed.lm.confidence import CONFIDENCE
 from wellposed.programs import Checker, Classifier, Corrector, Program, load
-from wellposed.programs.base import Messages, all_predictors
+from wellposed.programs.base import all_predictors
 from wellposed.programs.columns import ColumnClassifier
 from wellposed.programs.inputs import input_names, match_columns
 
@@ -45,12 +45,6 @@ class PredictTask(Task):
     def _arguments(self, problem: Problem) -> dict[str, Any]:
         cells = {next(iter(self._inputs)): problem.question} | (problem.columns or {})
         return {name: cell if isinstance(cell, list | dict) else as_text(cell) for name, cell in cells.items()}
-
-    def opening_prompts(self, problem: Problem) -> list[Messages]:
-        first = next(iter(all_predictors(self.program).values()), None)
-        if isinstance(self.program, _ONE_CALL) and isinstance(first, Predictor):
-            return [first.messages(**self._arguments(problem))]
-        return super().opening_prompts(problem)
 
     def __call__(self, problem: Problem) -> Judgement:
         reply = self.program(**self._arguments(problem))

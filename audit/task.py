@@ -20,8 +20,9 @@ from wellposed.programs.base import Messages, all_predictors, find_modules
 from wellposed.programs.checking.result import CheckResult
 from wellposed.programs.checking.risk import divide
 from wellposed.programs.choosing import checker_in, with_settings
+from wellposed.programs.forecast import cost_of
 from wellposed.programs.inputs import input_names, match_columns
-from wellposed.runs import Run, estimate_calls
+from wellposed.runs import Run
 from wellposed.solver import Status, matches_key
 from wellposed.taxonomy import Taxonomy
 
@@ -89,14 +90,7 @@ class Task(ABC):
         return self.program.opening_prompts(**self._arguments(problem)) if isinstance(self.program, Program) else []
 
     def cost(self, problem: Problem, *, doubted: bool = False) -> Usage:
-        """The cost of the calls that every problem gets, or of all that a `doubted` one gets."""
-        arguments, prompts = self._arguments(problem), self.opening_prompts(problem)
-        if not (prompts or isinstance(self.program, Program)):  # guess one call to each predictor of a user's module
-            row = {"content": " ".join(map(str, arguments.values()))}
-            texts = [predictor.signature.instructions for predictor in all_predictors(self.program).values()]
-            prompts = [[{"content": text}, row] for text in texts]
-        further = self.program.further_prompts(**arguments) if doubted and checker_in(self.program) else []
-        return estimate_calls(self.lm, [*prompts, *further])
+        return cost_of(self.program, self.lm, self._arguments(problem), doubted=doubted)
 
     # Judging many, and resuming
 

@@ -16,7 +16,7 @@ from wellposed.evaluation.gold import Gold, gold_of, with_types
 from wellposed.evaluation.prediction_file import Failure, Origin, PredictionFile, Query, Record, cell, record_of
 from wellposed.evaluation.solving import Solving, score_answers
 from wellposed.files import StrPath
-from wellposed.lm import Predictor, Usage, current_lm, is_smoke_test, model_fingerprint, model_name
+from wellposed.lm import Usage, current_lm, is_smoke_test, model_fingerprint, model_name
 from wellposed.lm.identity import digest
 from wellposed.lm.nearest import render_inputs
 from wellposed.programs import Classifier, Program, fingerprint
@@ -24,10 +24,10 @@ from wellposed.programs.base import all_predictors, find_modules
 from wellposed.programs.checking.evidence import ANSWER_KEY
 from wellposed.programs.choosing import checker_in
 from wellposed.programs.columns import ColumnClassifier, field_name
-from wellposed.programs.forecast import ready_model
+from wellposed.programs.forecast import cost_of, ready_model
 from wellposed.programs.inputs import input_names
 from wellposed.programs.labels import LabelField, label_field, label_fields
-from wellposed.runs import Run, check_outputs, estimate_calls, estimate_run
+from wellposed.runs import Run, check_outputs, estimate_run
 from wellposed.runs.progress import OnStep
 from wellposed.signatures.classifier import cases_in, one_line
 from wellposed.taxonomy import Taxonomy
@@ -127,15 +127,8 @@ class Evaluator:
         return record_of(query, self.program(**self._arguments(query)), self.origin, self.taxonomy)
 
     def cost(self, query: Query, *, doubted: bool = False) -> Usage:
-        """The likely cost of the calls that every problem gets, or of all that a checker makes for a `doubted` one."""
-        arguments = self._arguments(query)
-        if isinstance(self.program, ColumnClassifier | Predictor):
-            (predictor,) = all_predictors(self.program).values()
-            return estimate_calls(self.lm, [predictor.messages(**{field_name(k): v for k, v in arguments.items()})])
-        if not isinstance(self.program, Program):
-            raise InputError(f"cannot estimate the cost of {self.origin.program}")
-        further = self.program.further_prompts(**arguments) if doubted and checker_in(self.program) else []
-        return estimate_calls(self.lm, [*self.program.opening_prompts(**arguments), *further])
+        fields = {field_name(name): value for name, value in self._arguments(query).items()}
+        return cost_of(self.program, self.lm, fields, doubted=doubted)
 
     def quoted(self) -> set[str]:
         """The problems that the prompts show with their labels: as worked turns, in definitions, or in a guide."""

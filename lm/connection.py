@@ -1,6 +1,5 @@
 """`connect`: from a model's name to a `dspy.LM`."""
 
-import asyncio
 import math
 import os
 from dataclasses import replace
@@ -14,7 +13,7 @@ from wellposed.errors import InputError
 from wellposed.hints import EXAMPLE_MODEL
 from wellposed.lm.identity import base_url_from_environment, model_fingerprint
 from wellposed.lm.internals import CLIENT_KEYS, LITELLM_PROVIDER_PREFIXES, find_provider, is_openai_reasoning_model
-from wellposed.lm.jobs import Job
+from wellposed.lm.jobs import awaited
 from wellposed.lm.model_needs import known_needs
 from wellposed.lm.pricing import Price
 from wellposed.lm.remote import NO_KEY, RemoteEngine
@@ -41,7 +40,7 @@ class RemoteLM(dspy.LM):
 
     async def acall(self, prompt: Any = None, **options: Any) -> Any:
         """Each call waits in a thread of its own, so all event loops share one pool of connections."""
-        return await asyncio.wrap_future(Job(lambda: self(prompt, **options)))
+        return await awaited(lambda: self(prompt, **options))
 
     def copy(self, **changes: Any) -> Any:
         if changes.get("model", self.model) != self.model:  # the engine would go on calling the old one

@@ -1,11 +1,14 @@
 """Work that its caller can stop waiting for: at a deadline, on Ctrl-C, or when an asyncio task is cancelled."""
 
+import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
+
+import dspy
 
 T = TypeVar("T")
 
@@ -35,6 +38,11 @@ class Job(Future[T]):
                 self.set_result(work())
             except BaseException as error:
                 self.set_exception(error)
+
+
+async def awaited(work: Callable[[], T]) -> T:
+    with dspy.context(send_stream=None):  # only a thread of DSPy's own can send tokens to a stream
+        return await asyncio.wrap_future(Job(work))
 
 
 def stop_if_cancelled() -> None:

@@ -1,6 +1,5 @@
 """The base of every model call."""
 
-import asyncio
 import copy
 import re
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ from wellposed.lm.exchange import Exchange
 from wellposed.lm.failures import RejectedReply, excerpt, translate
 from wellposed.lm.identity import current_lm
 from wellposed.lm.internals import prompt_to_openai_messages
-from wellposed.lm.jobs import Job
+from wellposed.lm.jobs import awaited
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -34,6 +33,10 @@ class Predictor(dspy.Predict):
     def prompt_signature(self) -> type[dspy.Signature]:
         """The signature that the prompt is rendered from. Return the same class while nothing changes: it is faster."""
         return self.signature  # type: ignore[no-any-return]
+
+    def sent_demos(self, demos: Any) -> Any:
+        """The worked examples as the prompt shows them."""
+        return demos
 
     def choices(self) -> dict[str, list[str]]:
         """The values that output fields may take, for a model whose decoding can be constrained."""
@@ -68,7 +71,7 @@ class Predictor(dspy.Predict):
         """The OpenAI chat messages that a call with these inputs sends. No model is needed."""
         signature = self.sent_signature(inputs)
         defaults = {name: field.default for name, field in signature.input_fields.items() if not field.is_required()}
-        prompt = adapter_in_force(self.adapter).format(signature, self.demos, defaults | inputs)
+        prompt = adapter_in_force(self.adapter).format(signature, self.sent_demos(self.demos), defaults | inputs)
         return list(prompt_to_openai_messages(prompt))
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
@@ -78,15 +81,16 @@ class Predictor(dspy.Predict):
                 completions = adapter(exchange, lm_kwargs=options, signature=signature, demos=demos, inputs=inputs)
             accepted = [self.accept(outputs) for outputs in completions]
         except (DSPyError, ReplyError) as error:
-            raise self._failure(error, exchange) from None  # DSPy's error may quote the key
-        exchange.keep()
-        if self.nearest:  # out of the trace, or BootstrapFewShot would copy them into its demos
-            del inputs[nearest.FIELD]
-        return self._forward_postprocess(accepted, signature, inputs)
+            failure = self._failure(error, exchange)
+        else:
+            exchange.keep()
+            if self.nearest:  # out of the trace, or BootstrapFewShot would copy them into its demos
+                del inputs[nearest.FIELD]
+            return self._forward_postprocess(accepted, signature, inputs)
+        raise failure  # outside the handler, so that an error that quotes the key is not chained
 
     async def aforward(self, **inputs: Any) -> dspy.Prediction:
-        with dspy.context(send_stream=None):  # only a thread of DSPy's own can send tokens to a stream
-            return await asyncio.wrap_future(Job(lambda: Predictor.forward(self, **inputs)))
+        return await awaited(lambda: Predictor.forward(self, **inputs))
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         """DSPy's state plus the adapter in force, and without the model, whose address and headers may be private."""
@@ -113,7 +117,7 @@ class Predictor(dspy.Predict):
             adapter, lm, options, signature, demos = super()._forward_preprocess(inputs)
         if (constrain := getattr(lm.engine, "reply_options", None)) and (name := name_in_force(self.adapter)):
             options |= constrain(signature, self.choices(), self.grammars(signature, inputs), name)
-        return adapter, Exchange(lm), options, signature, demos
+        return adapter, Exchange(lm), options, signature, self.sent_demos(demos)
 
     def _with_nearest(self, signature: Any, inputs: dict[str, Any]) -> Any:
         """Add the nearest examples to `inputs`, and their field to the signature."""
@@ -131,9 +135,14 @@ class Predictor(dspy.Predict):
         return RejectedReply(excerpt(str(failure), exchange.lm), self.signature, exchange.reply)
 
 
+def mix_in(predictor: Any, base: Any = Predictor) -> Any:
+    """Let a user's predictor keep its own methods, and reach `base` where it would reach `dspy.Predict`."""
+    predictor.__class__ = _mixed(predictor.__class__, base)
+    return predictor
+
+
 @cache
-def mixed_with(kind: Any, base: Any) -> Any:
-    """A class of predictor that keeps its own methods, and reaches `base` where it would reach `dspy.Predict`."""
+def _mixed(kind: Any, base: Any) -> Any:
     if issubclass(kind, base):
         return kind
     return base if issubclass(base, kind) else type(kind)(kind.__name__, (kind, base), {})
@@ -142,9 +151,7 @@ def mixed_with(kind: Any, base: Any) -> Any:
 def _set_nearest(predictor: Any, rows: Any) -> None:
     vars(predictor)["nearest"] = rows and nearest.Nearest.model_validate(rows)
     if rows:
-        predictor.nearest.index  # noqa: B018  (built now, and not by every thread at its first call)
-        kind: Any = type(predictor)
-        predictor.__class__ = mixed_with(kind, Predictor)
+        mix_in(predictor).nearest.index  # noqa: B018  (built now, and not by every thread at its first call)
 
 
 # DSPy's `load` sets each saved key as an attribute. With this property, a plain `dspy.Predict` that is given nearest

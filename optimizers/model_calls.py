@@ -25,8 +25,9 @@ from pydantic import TypeAdapter, ValidationError
 from wellposed.errors import InputError, OutageError, ReplyError, WellposedError
 from wellposed.files import StrPath, write_text
 from wellposed.lm import Budget, Predictor, Usage, current_lm, model_fingerprint
+from wellposed.lm.predictor import mix_in
 from wellposed.optimizers.history import Round
-from wellposed.optimizers.target import Answer, Answers, Guide, Target, mix_in
+from wellposed.optimizers.target import Answer, Answers, Guide, Target
 from wellposed.optimizers.training import Labelled, to_json
 from wellposed.programs.base import Messages, all_predictors
 from wellposed.runs import Outcome, Progress, Run, check_outputs

@@ -15,7 +15,7 @@ from wellposed.evaluation import Scores, TypeScore
 from wellposed.lm import Predictor, current_lm
 from wellposed.lm.enums import reading_enum_names
 from wellposed.lm.nearest import FIELD, Nearest
-from wellposed.lm.predictor import mixed_with
+from wellposed.lm.predictor import mix_in
 from wellposed.optimizers.history import Performance
 from wellposed.optimizers.training import Labelled, Splits, gather, identity, to_json
 from wellposed.programs import Classifier
@@ -187,7 +187,7 @@ class Target:
             predictor.demos = demos_without(predictor, [*hidden, *demos]) + [self._demo(predictor, r) for r in demos]
             predictor.nearest = guide.nearest
             if reading_enum_names(predictor.signature) is not predictor.signature:  # as it was read when it was scored
-                mix_in(predictor, Predictor)
+                mix_in(predictor)
 
     def _demo(self, predictor: Any, row: Labelled) -> dspy.Example:
         outputs = predictor.signature.output_fields
@@ -206,7 +206,7 @@ class Target:
 
     def prompts(self, guide: Guide | None, rows: Sequence[Mapping[str, Any]]) -> list[Messages]:
         """The taught part's messages for each of these inputs."""
-        predictors = [mix_in(each, Predictor) for each in self.taught_predictors(self.part_of(self.taught(guide)))]
+        predictors = [mix_in(each) for each in self.taught_predictors(self.part_of(self.taught(guide)))]
         return [[message for each in predictors for message in each.messages(**inputs)] for inputs in rows]
 
     def template(self, guide: Guide | None) -> Messages:
@@ -270,13 +270,6 @@ def _label_column(output: LabelField, examples: Sequence[dspy.Example]) -> str:
         return output.name
     fitting = list(filter(holds_labels, examples[0].keys()))
     return str(fitting[0]) if len(fitting) == 1 else output.name
-
-
-def mix_in(predictor: Any, base: Any) -> Any:
-    """Give a user's predictor the methods of `base`, behind its own."""
-    kind: Any = type(predictor)
-    predictor.__class__ = mixed_with(kind, base)
-    return predictor
 
 
 def demos_without(predictor: dspy.Predict, rows: Collection[Labelled]) -> list[Any]:

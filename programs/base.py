@@ -1,13 +1,14 @@
 """What all our programs share: they can be rebuilt from JSON, and they can show their prompts."""
 
-import asyncio
 import re
+from copy import copy
 from typing import Any, ClassVar
 
 import dspy
 
 from wellposed.errors import InputError
-from wellposed.lm import Predictor
+from wellposed.lm.jobs import awaited
+from wellposed.lm.predictor import mix_in
 
 Messages = list[dict[str, Any]]
 
@@ -31,16 +32,15 @@ class Program(dspy.Module):
         self.provenance: dict[str, Any] = {}
 
     async def aforward(self, *args: Any, **inputs: Any) -> Any:
-        return await asyncio.to_thread(type(self).forward, self, *args, **inputs)  # DSPy warns of `self.forward`
+        return await awaited(lambda: type(self).forward(self, *args, **inputs))  # DSPy warns of `self.forward`
 
     def options(self) -> dict[str, Any]:
         """The constructor's arguments: JSON values, or other programs."""
         raise NotImplementedError
 
-    def opening_prompts(self, question: str) -> list[Messages]:
+    def opening_prompts(self, question: str = "", **inputs: Any) -> list[Messages]:
         """The prompts that are sent for every question, whatever the model replies."""
-        predictors = (each for each in all_predictors(self).values() if isinstance(each, Predictor))
-        return [each.messages(**dict.fromkeys(each.signature.input_fields, question)) for each in predictors]
+        return one_prompt_each(self, question, inputs)
 
     def guides(self) -> dict[dspy.Predict, str]:
         """The predictors whose instructions this program ends with a guide, and that guide for an English problem."""
@@ -76,6 +76,15 @@ def find_modules(module: dspy.Module, kind: type) -> dict[str, Any]:
 def all_predictors(module: dspy.Module) -> dict[str, dspy.Predict]:
     """Like `named_predictors`, but also inside parts that are already compiled."""
     return find_modules(module, dspy.Predict)
+
+
+def one_prompt_each(module: dspy.Module, text: str, inputs: dict[str, Any]) -> list[Messages]:
+    """Each predictor's prompt, in which `text` stands for any text that is not among the `inputs`."""
+    prompts = []
+    for predictor in all_predictors(module).values():
+        texts = {name: text for name, field in predictor.signature.input_fields.items() if field.annotation is str}
+        prompts.append(mix_in(copy(predictor)).messages(**texts | inputs))
+    return prompts
 
 
 def require_text(question: object) -> None:

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from wellposed.lm import Predictor
 from wellposed.lm.markup import escapes
-from wellposed.lm.predictor import mixed_with
+from wellposed.lm.predictor import mix_in
 from wellposed.programs.base import Program, all_predictors, find_modules
 from wellposed.programs.schema import SAMPLING_OPTIONS, Call, Escape, FieldType, Message
 from wellposed.signatures.checking import with_guide
@@ -22,10 +22,9 @@ _SLOT = "\ue000{}\ue001"  # private-use characters, so that `{{name}}` in a user
 
 def as_predictor(original: dspy.Predict) -> Predictor:
     """A copy that can show its prompt, as it is for a model with no reasoning of its own."""
-    predictor: Any = copy.copy(original)
-    kind: Any = type(original)
-    predictor.__class__, predictor.lm = mixed_with(kind, Predictor), dspy.BaseLM("any")
-    return predictor  # type: ignore[no-any-return]
+    predictor: Predictor = mix_in(copy.copy(original))
+    predictor.lm = dspy.BaseLM("any")
+    return predictor
 
 
 def describe_calls(program: dspy.Module) -> dict[str, Call]:

@@ -1,7 +1,5 @@
 """Multi-label classification over any taxonomy."""
 
-import asyncio
-import copy
 from collections.abc import Mapping
 from typing import Any, Self, get_args
 
@@ -13,7 +11,7 @@ from wellposed.errors import InputError, ReplyError
 from wellposed.files import StrPath
 from wellposed.lm import Predictor
 from wellposed.lm.confidence import with_confidence
-from wellposed.programs.base import Messages, Program, require_text
+from wellposed.programs.base import Program, require_text
 from wellposed.signatures.classifier import Strategy, classifier_signature, renamed, render_guide, reworded
 from wellposed.signatures.guide import insert_before_guide
 from wellposed.taxonomy import Taxonomy
@@ -42,16 +40,7 @@ class Labeller(Predictor):
         guide = render_guide(self.taxonomy, self.definitions)
         return reworded(signature, insert_before_guide(self.signature.instructions, guide))
 
-    def messages(self, **inputs: Any) -> Messages:
-        as_sent = copy.copy(self)
-        as_sent.demos = self._as_sent(self.demos)
-        return Predictor.messages(as_sent, **inputs)
-
-    def _prepare(self, inputs: dict[str, Any]) -> Any:
-        inputs["demos"] = self._as_sent(inputs.get("demos", self.demos))
-        return super()._prepare(inputs)
-
-    def _as_sent(self, demos: Any) -> Any:
+    def sent_demos(self, demos: Any) -> Any:
         return [_rekeyed(demo, "error_types", "types") for demo in demos] if self.neutral else demos
 
     def choices(self) -> dict[str, list[str]]:
@@ -157,13 +146,7 @@ class Classifier(Program):
 
     def forward(self, question: str) -> dspy.Prediction:
         require_text(question)
-        return self._combine([labeller(question=question) for labeller in self.labellers])
-
-    async def aforward(self, question: str) -> dspy.Prediction:
-        require_text(question)
-        return self._combine(await asyncio.gather(*(labeller.acall(question=question) for labeller in self.labellers)))
-
-    def _combine(self, replies: list[dspy.Prediction]) -> dspy.Prediction:
+        replies = [labeller(question=question) for labeller in self.labellers]
         if not self.binary:
             return replies[0]
         by_type = dict(zip(self.taxonomy.names, replies, strict=True))

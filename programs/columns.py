@@ -69,17 +69,11 @@ class ColumnClassifier(Program):
         return example
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
-        return self.predict(**self._own(inputs))
-
-    async def aforward(self, **inputs: Any) -> dspy.Prediction:
-        return await self.predict.acall(**self._own(inputs))
-
-    def _own(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         given = {self.fields.get(name, name): value for name, value in inputs.items()}
         wanted: Iterable[str] = self.predict.signature.input_fields
         if missing := [name for name in wanted if name not in given]:
             raise InputError(f"this program reads {', '.join(wanted)}, and was not given {missing[0]}")
-        return {name: given[name] for name in wanted}
+        return self.predict(**{name: given[name] for name in wanted})
 
 
 def field_name(column: str) -> str:

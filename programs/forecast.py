@@ -1,19 +1,21 @@
-"""Before a run on the embedded model: what is beyond it, and how long the rest may take."""
+"""Before a run: what a row may cost, what is beyond the embedded model, and how long the rest may take it."""
 
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import dspy
 
 from wellposed.errors import BeyondDefaultModel
-from wellposed.lm import estimate, fetch_weights, is_default_model, is_embedded
-from wellposed.programs.base import Messages, Program, find_modules
+from wellposed.lm import Usage, estimate, fetch_weights, is_default_model, is_embedded
+from wellposed.programs.base import Messages, Program, find_modules, one_prompt_each
 from wellposed.programs.checking.corrector import Corrector
 from wellposed.programs.checking.soundness import has_own_rules, is_soundness
 from wellposed.programs.choosing import checker_in
 from wellposed.programs.classifier import Classifier
+from wellposed.runs import estimate_calls
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,14 @@ MOST_MINUTES = 180
 _SAMPLE = 10
 _REPLY_TOKENS = 90
 _CALLS_PER_OPENING = 1.3  # some problems need a retry or a third attempt
+
+
+def cost_of(program: dspy.Module, lm: dspy.LM, inputs: dict[str, Any], *, doubted: bool = False) -> Usage:
+    """The likely cost of the calls that every row gets, or of all that a checker makes for a `doubted` one."""
+    if not isinstance(program, Program):  # which calls a user's module makes is not known
+        return estimate_calls(lm, one_prompt_each(program, " ".join(map(str, inputs.values())), inputs))
+    further = program.further_prompts(**inputs) if doubted and checker_in(program) else []
+    return estimate_calls(lm, [*program.opening_prompts(**inputs), *further])
 
 
 def ready_model(program: dspy.Module, lm: dspy.LM, questions: Iterable[str], count: int, *, dry: bool = False) -> None:

@@ -1,6 +1,5 @@
 """The embedded model: a GGUF on this machine, as a DSPy engine."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
@@ -13,7 +12,7 @@ from wellposed.lm.embedded.machine import threads
 from wellposed.lm.embedded.server import CHAT, server_for
 from wellposed.lm.embedded.weights import Weights, find_weights
 from wellposed.lm.internals import prompt_to_openai_messages
-from wellposed.lm.jobs import Job
+from wellposed.lm.jobs import awaited
 
 DEFAULT_MAX_TOKENS = 1500
 
@@ -98,7 +97,7 @@ class AsyncEmbeddedEngine(EmbeddedEngine):
     """The same queue, awaited. A cancelled call frees the CPU."""
 
     async def complete(self, request: lm15.Request) -> lm15.Response:
-        return await asyncio.wrap_future(Job(lambda: EmbeddedEngine.complete(self, request)))
+        return await awaited(lambda: EmbeddedEngine.complete(self, request))
 
 
 def _constraint(config: lm15.Config, max_tokens: int) -> dict[str, Any]:
