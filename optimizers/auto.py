@@ -10,9 +10,10 @@ For labels, a guide is first written from all the rows, and must beat the simple
 
 import math
 import random
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from statistics import fmean
 
 from wellposed.definitions import Definition
@@ -27,7 +28,6 @@ from wellposed.optimizers.training import Labelled
 from wellposed.programs.reflectors import GuideWriter
 from wellposed.signatures import guide as wording
 from wellposed.signatures.reflectors import render_cautions
-from wellposed.text import words
 
 _CALLS_A_ROW, _FEWEST_ROWS = 3.5, 60  # what all later rounds may cost together, for each scored row
 _RIGHT_VERDICTS_SHOWN = 6
@@ -41,7 +41,6 @@ _DEMO_TOKENS = 8  # what the chat format adds to each field of a demo
 _FRAME_TOKENS = 80  # a guide's headings, or the field for nearest examples
 _ADVICE_WORDS, _RULE_WORDS, _MOST_WORDS = 150, 30, 3_000
 _TOKENS_PER_WORD = 2
-_POOL = 1_000  # of rows to pick examples from, which takes time with the square of this
 
 Form = Callable[[Draft], Guide]
 """Makes one kind of prompt from a draft."""
@@ -181,13 +180,9 @@ class AutoSteps(Steps):
         def tokens(row: Labelled) -> int:
             return row.tokens + _DEMO_TOKENS * (len(row.shown) + len(row.labels) + 1)
 
-        rows, demos = sorted(draft.learns_from, key=lambda row: row not in self.data.pinned), []
+        rows = sorted(draft.learns_from, key=lambda row: row not in self.data.pinned)
         room = self.preset.prompt_tokens or _usual(map(tokens, rows), _USUAL_EXAMPLES, _MOST_WRITERS_TOKENS)
-        for row in rows:
-            if tokens(row) <= room:
-                demos.append(row)
-                room -= tokens(row)
-        return Guide(demos=demos)
+        return Guide(demos=list(_fitting(rows, room, tokens)))
 
     def _with_examples(self, draft: Draft) -> Guide:
         guide = Guide(draft.definitions, draft.advice)
@@ -222,35 +217,12 @@ class AutoSteps(Steps):
         return sum(sum(longest[:count]) <= room for count in range(1, len(longest) + 1))
 
     def _most_instructive(self, rows: Sequence[Labelled], room: int) -> list[Labelled]:
-        """As many rows as fit, in their order, which is random. The pinned ones are taken first.
-
-        Then each pick is the row that teaches most: one that the model got wrong, has a label with few examples so far,
-        and is worded unlike the rows with the same labels that are already chosen.
-        """
-        if sum(row.tokens for row in rows) <= room:
-            return list(rows)
+        """As many rows as fit, in their order: the pinned ones, then each label's in turn, mistakes first."""
         simpler = self.rivals["zero-shot"].answers, self.rivals["pasted labels"].answers
-        mistakes = {row: sum(_disagreement(answers, row) is not None for answers in simpler) for row in rows}
-        rows = [row for place, row in enumerate(rows) if place < _POOL or row in self.data.pinned or mistakes[row]]
-        terms = {row: set(words(row.question)) for row in rows}
-        novelty = dict.fromkeys(rows, 1.0)
-        examples: Counter[str] = Counter()
-
-        def worth(row: Labelled) -> tuple[bool, float]:
-            need = max(1 / (1 + examples[name]) for name in row.labels or ("",))
-            return row in self.data.pinned, (1 + mistakes[row]) * need * novelty[row]
-
-        chosen: set[Labelled] = set()
-        while left := [row for row in rows if row not in chosen and row.tokens <= room]:
-            pick = max(left, key=worth)
-            chosen.add(pick)
-            room -= pick.tokens
-            examples.update(pick.labels or ("",))
-            for row in left:
-                if row.labels == pick.labels:
-                    shared = len(terms[row] & terms[pick]) / (len(terms[row] | terms[pick]) + 1)
-                    novelty[row] = min(novelty[row], 1 - shared)
-        return [row for row in rows if row in chosen]
+        turns: defaultdict[tuple[str, ...], Iterator[int]] = defaultdict(count)
+        wanted = sorted(rows, key=lambda row: -sum(_disagreement(answers, row) is not None for answers in simpler))
+        wanted.sort(key=lambda row: (row not in self.data.pinned, next(turns[row.labels])))
+        return list(filter(set(_fitting(wanted, room, lambda row: row.tokens)).__contains__, rows))
 
     # Writing the guide
 
@@ -307,6 +279,14 @@ def _disagreement(answers: Answers, row: Labelled) -> tuple[str, ...] | None:
     """The labels that the model gave this row, if they are not the row's own."""
     answer = answers.get(row)
     return answer.labels if answer and answer.labels != row.labels else None
+
+
+def _fitting(rows: Iterable[Labelled], room: int, tokens: Callable[[Labelled], int]) -> Iterator[Labelled]:
+    """Each row that fits into what is left of the room."""
+    for row in rows:
+        if tokens(row) <= room:
+            room -= tokens(row)
+            yield row
 
 
 def _usual(tokens: Iterable[int], count: int, most: int) -> int:
