@@ -1,5 +1,6 @@
 """Solving a problem by two routes that cannot see each other: reasoning in words, and equations for the solver."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -18,9 +19,11 @@ from wellposed.programs.checking.wording import Wording
 from wellposed.programs.formalizer import DeclarativeSolver, with_retries, worked_examples
 from wellposed.signatures.baselines import Reason
 from wellposed.signatures.formalizer import with_objection, without_objection
-from wellposed.signatures.grounding import Ground, Settle, on_difference
+from wellposed.signatures.grounding import Ground, Settle, on_difference, on_doubt, on_fault
 from wellposed.solver import Status
 from wellposed.solver.notation.numerals import numbers_in
+
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")  # a model that cannot copy the comma garbles the number
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,8 @@ class Answers:
 
     @property
     def confirmed(self) -> bool:
-        """Two attempts in words are no confirmation: they tend to slip alike."""
-        return len(self.agreeing) > 1 and "solver" in self.agreeing
+        """The third attempt confirms nothing, since it was told the other answers."""
+        return self.agreeing == ("solver", "words")
 
 
 class InWords(dspy.Module):
@@ -77,8 +80,9 @@ class Grounder(Predictor):
         return {"facts": facts_grammar(without_objection(inputs["question"]))}
 
     def equations(self, question: str, objection: str = "") -> Grounded:
+        asked = with_objection(_THOUSANDS.sub("", question), objection)
         # Set on the predictor, the cap would keep a batch from sending the other calls' prompts in one round.
-        return ground(self(question=with_objection(question, objection), config={"max_tokens": 400}).facts, question)
+        return ground(self(question=asked, config={"max_tokens": 400}).facts, question)
 
 
 class TwoRouteSolver(Program):
@@ -106,7 +110,7 @@ class TwoRouteSolver(Program):
         require_text(question)
         in_words = self.words(question)
         if is_embedded(self.ground.lm):
-            equations = with_retries(partial(self.ground.equations, question), lambda each: each.reminder)[-1]
+            equations = self._grounded(question, in_words)
             # Only a gap that the model or the words point to is believed. Other faults are more often its own slips.
             meant = equations.has_unknown or Wording(question).inexact_words()
             flawed = bool(equations.solution.missing and meant)
@@ -123,6 +127,17 @@ class TwoRouteSolver(Program):
             formalization=equations.formalization,
             solution=solution,
         )
+
+    def _grounded(self, question: str, in_words: str | None) -> Grounded:
+        """Equations that miss the answer in words get a second try, which is not told that answer."""
+
+        def objection(equations: Grounded) -> str:
+            if not (answer := equations.solution.answer):
+                return equations.reminder or on_fault(equations.solution.explanation)
+            return "" if same_answer(answer, in_words, question) else on_doubt(answer)
+
+        tries = with_retries(partial(self.ground.equations, question), objection)
+        return tries[0] if tries[0].solution.answer and objection(tries[-1]) else tries[-1]
 
 
 def _answer(predictor: Predictor, **inputs: str) -> str | None:

@@ -31,6 +31,10 @@ def on_difference(words: str | None, solver: str | None) -> str:
     return f"Two tries disagree: {solver} or {words}. Check each step." if words and solver else "Check each step."
 
 
+def on_doubt(answer: str) -> str:
+    return f"A first try gave {answer}, which is wrong. Use every fact that the answer needs."
+
+
 def on_open(names: str) -> str:
     return f"A first try found no value for: {names}. If the problem settles it, write that equation. If not, keep ?"
 

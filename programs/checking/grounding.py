@@ -19,7 +19,6 @@ GOAL = "answer"
 _MOST_LINES = 14
 _NAME = re.compile(r"(?<![A-Za-z_])[A-Za-z]\w*\b(?!\()", re.ASCII)
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?", re.ASCII)
-_POWER = re.compile(r"(?<=[=+-] )(\d+) \* 10\^(\d)\b")  # as a model may write 45,000,000
 _ASSIGNMENT = re.compile(r"(\w+) *= *(.*)")
 _UPDATE = re.compile(r"(\w+) *= *\(?\1 *[-+*/]")
 _TERM = re.compile(r"(?:^|[-+]) *([A-Za-z]\w*) *(?=[-+]|$)", re.ASCII)
@@ -111,7 +110,6 @@ class _Writer:
         if alone and assigned and assigned[2].startswith("-"):
             self.negated.add(Fraction(assigned[2][1:]))
         exact = not re.search("[<>]", statement)
-        statement = _POWER.sub(lambda number: str(Fraction(number[1]) * 10 ** int(number[2])), statement)
         held = _NUMBER.sub(lambda number: self._number(number[0], alone, exact), statement)
         if held != f"{alone} = {alone}":
             self.lines.append(f"[[eq {held}]]")

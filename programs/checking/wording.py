@@ -70,7 +70,8 @@ class Wording:
             self._given.add(Fraction(100))
         for cue, numbers in _COMMON_KNOWLEDGE.items():
             if cue.search(question):
-                self._given |= {Fraction(number, scale) for number in numbers for scale in (1, 100)}
+                scales = (1, Fraction(1, 100), *(numeral.value for numeral in self._numerals))  # 4 feet are 48 inches
+                self._given |= {Fraction(number * scale) for number in numbers for scale in scales}
         # Where the least or the most is asked for, a bound is the value to use.
         self._bounds = [] if _EXTREME.search(self._asking_sentences()) else list(self._find_bounds())
 

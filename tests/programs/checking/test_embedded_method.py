@@ -45,8 +45,8 @@ def check(script):
 
 @pytest.fixture
 def solve(script):
-    def run(question, facts, words="84", third="1"):
-        script([facts], words, third)
+    def run(question, *tries, words="84", third="1"):
+        script(tries, words, third)
         result = TwoRouteSolver()(question=question)
         assert result.value == (result.answer and int(result.answer))
         return result.answer, result.confirmed
@@ -174,9 +174,20 @@ def test_what_can_be_split_may_come_out_as_a_fraction(question):
 
 def test_solve_says_whether_both_routes_reached_the_answer(solve):
     assert solve(BOXES, TIMES) == ("84", True)
-    assert solve(BOXES, TIMES, words="48", third="84") == ("84", True)
+    assert solve(BOXES, TIMES, words="48", third="84") == ("84", False)
     assert solve(BOXES, PLUS, third="84") == solve(BOXES, PLUS) == solve(BOXES, FORGETS, third="84") == ("84", False)
     assert solve(BOXES, TIMES, words="N/A", third="N/A") == ("84", False)
+
+
+def test_equations_that_miss_are_tried_again_without_the_answer_in_words(solve, server):
+    assert solve(BOXES, PLUS, TIMES) == ("84", True)
+    assert "gave 19" in str(server.requests[-1]) and "84" not in server.requests[-1]["messages"][-1]["content"]
+    assert solve(BOXES, TIMES, PLUS, words="48", third="84") == ("84", False)
+
+
+def test_the_model_is_shown_large_numbers_without_commas(solve, server):
+    assert solve("Al has 15,000 pens, twice over. How many?", "answer = 2 * 15000", words="30000") == ("30000", True)
+    assert "15000 pens" in server.requests[-1]["messages"][-1]["content"]
 
 
 def test_solve_makes_up_no_answer_where_a_fact_is_missing(solve):
@@ -193,6 +204,7 @@ def test_solve_makes_up_no_answer_where_a_fact_is_missing(solve):
         ("Al has several pens and 3 caps.", "pens = 5", "underdetermined"),
         ("Al has 3 more than 8 pens.", "pens = 8 + 3", "solved"),
         ("Al has 3 dozen pens.", "pens = 3 * 12", "solved"),
+        ("Al has 5 dozen pens.", "pens = 60", "solved"),
         ("Al has 3 boxes of pens.", "pens = 3 * 12", "underdetermined"),
         ("Al has 9 pens and loses 2.", "pens = 9\npens = pens - 2", "solved"),
         ("Al has -9 pens.", "pens = 9", "implausible"),
