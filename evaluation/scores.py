@@ -101,13 +101,13 @@ def score(gold: Sequence[Labels], predicted: Sequence[Labels | None], error_type
     counted, and left out of every score.
     """
     columns = columns_of(error_types)
-    return _scores(_judged(gold, predicted, columns), columns, len(gold))
+    return score_columns(_judged(gold, predicted, columns), columns, len(gold))
 
 
 def trivial_scores(gold: Sequence[Labels], error_types: Iterable[str]) -> Scores:
     """What marking every column of every row scores, None included: the floor that a detector must clear."""
     columns = columns_of(error_types)
-    return _scores([(marked_columns(truth, columns), set(columns)) for truth in gold], columns, len(gold))
+    return score_columns([(marked_columns(truth, columns), set(columns)) for truth in gold], columns, len(gold))
 
 
 def confusion(gold: Sequence[Labels], predicted: Sequence[Labels | None], error_types: Iterable[str]) -> Confusion:
@@ -132,7 +132,7 @@ def _judged(gold: Sequence[Labels], predicted: Sequence[Labels | None], columns:
     return [(marked_columns(truth, columns), marked_columns(guess, columns)) for truth, guess in pairs]
 
 
-def _scores(rows: _Rows, columns: list[str], total: int) -> Scores:
+def score_columns(rows: _Rows, columns: list[str], total: int) -> Scores:
     by_type = {name: TypeScore.from_marks((name in truth, name in guess) for truth, guess in rows) for name in columns}
-    flawed = TypeScore.from_marks((truth != {NONE}, guess != {NONE}) for truth, guess in rows)
+    flawed = TypeScore.from_marks((not truth <= {NONE}, not guess <= {NONE}) for truth, guess in rows)
     return Scores.from_columns(by_type, flawed, judged=len(rows), unjudged=total - len(rows))

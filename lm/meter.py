@@ -32,7 +32,7 @@ class Meter:
         with _LOCK:
             self.usage += usage
 
-    def _check_priced(self, lm: dspy.BaseLM) -> None:
+    def check_priced(self, lm: dspy.BaseLM) -> None:
         if self.budget.dollars is not None and price_of(lm) is None:
             raise InputError(f"the price of {lm.model} is unknown, so dollars cannot be capped: cap calls or tokens")
 
@@ -42,7 +42,7 @@ def metered(budget: Budget | None = None) -> Iterator[Meter]:
     """Count the calls made in the block, worker threads included, and hold them to `budget`. Blocks may nest."""
     meter = Meter(budget or Budget())
     if isinstance(dspy.settings.lm, dspy.BaseLM):
-        meter._check_priced(dspy.settings.lm)
+        meter.check_priced(dspy.settings.lm)
     with dspy.context(**{_SETTING: (*_meters(), meter)}):
         yield meter
 
@@ -60,7 +60,7 @@ def charged(lm: dspy.BaseLM, request: Request, **options: Any) -> Response:
     reserved = _estimate(lm, request, longest or max((meter._longest_reply for meter in meters), default=0))
     with _LOCK:
         for meter in meters:
-            meter._check_priced(lm)
+            meter.check_priced(lm)
             if cap := meter.budget.passed_by(meter.usage + meter._in_flight + reserved):
                 raise BudgetExceeded(f"the next call could pass the cap of {cap}")
         for meter in meters:

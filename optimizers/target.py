@@ -11,7 +11,7 @@ import dspy
 
 from wellposed.definitions import Case, Definition
 from wellposed.errors import InputError
-from wellposed.evaluation import Scores, TypeScore
+from wellposed.evaluation.scores import score_columns
 from wellposed.lm import Predictor, current_lm
 from wellposed.lm.enums import reading_enum_names
 from wellposed.lm.nearest import FIELD, Nearest
@@ -230,14 +230,9 @@ class Target:
 
     def score(self, judged: Answers, unjudged: int) -> Performance:
         empty = () if NONE in self.output.names else (NONE,)
-        marked = [(row.labels or empty, answer.labels or empty) for row, answer in judged.items()]
-        per_type = {
-            name: TypeScore.from_marks((name in gold, name in given) for gold, given in marked)
-            for name in self.output.columns
-        }
-        any_label = ((bool(row.labels), bool(answer.labels)) for row, answer in judged.items())
-        flawed = TypeScore.from_marks(any_label) if self.output.multiple else None
-        return Performance(scores=Scores.from_columns(per_type, flawed, judged=len(judged), unjudged=unjudged))
+        marked = [({*(row.labels or empty)}, {*(answer.labels or empty)}) for row, answer in judged.items()]
+        scores = score_columns(marked, self.output.columns, len(judged) + unjudged)
+        return Performance(scores=scores if self.output.multiple else scores.model_copy(update={"flawed": None}))
 
     def describe(self, definitions: Definitions) -> str:
         """The task and these definitions, for the model that reflects."""

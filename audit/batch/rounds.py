@@ -47,8 +47,7 @@ class Rounds:
         lm = self.task.lm
         if self.run.db.path is None:
             raise InputError("the Batch API needs an output file: its state is kept beside it")
-        if self.run.meter.budget.dollars is not None and price_of(lm) is None:
-            raise InputError(f"the price of {lm.model} is unknown, so dollars cannot be capped: cap calls or tokens")
+        self.run.meter.check_priced(lm)
         self.task.require_one_model("the Batch API")
         engine, self.store = openai_engine(lm), BatchStore(self.run.db)
         self.api, self.replay = BatchApi(lm, engine), Replay(self.task, engine, self.store)
