@@ -10,23 +10,21 @@ from typing import Any
 import dspy
 
 from wellposed.cli.options import budget_from, connect_from, reading_from
-from wellposed.data import Labels, load_starter, load_taxonomy, open_bank, read_labels
-from wellposed.data.label_columns import label_names, read_label_set, read_labelled
-from wellposed.data.problems import place_of
+from wellposed.data import Labels, load_taxonomy, open_bank, place_of, read_labels
 from wellposed.data.readers.columns import fold
 from wellposed.data.review import is_review
+from wellposed.data.splits import STARTERS, load_starter
 from wellposed.errors import InputError
 from wellposed.optimizers import PRO, write_report
 from wellposed.optimizers.presets import PRESETS
 from wellposed.programs import Classifier, ColumnClassifier, DeclarativeSolver, Program, export, load
 from wellposed.programs.base import find_modules
+from wellposed.programs.columns import label_names, read_label_set, read_table
 from wellposed.runs import check_outputs
 from wellposed.taxonomy import Taxonomy
 from wellposed.text import printable
 
 logger = logging.getLogger(__name__)
-
-STARTERS = {"starter": "en", "starter-en": "en", "starter-zh": "zh"}
 
 Files = dict[str, list[str]]  # the paths of each split, such as the trainset
 StudentAndSplits = tuple[Program, dict[str, Any]]
@@ -145,17 +143,15 @@ def _from_columns(args: argparse.Namespace, files: Files, loaded: ColumnClassifi
         raise InputError(
             "a table's labels come from its column: leave out --taxonomy, --binary and any --strategy but cot"
         )
-    read = {
-        split: read_labelled(paths, inputs, label, multiple=multiple, encoding=args.encoding, sheet=args.sheet)
-        for split, paths in files.items()
-    }
-    names = label_names((record for records in read.values() for record in records), label)
+    reading = {"multiple": multiple, "encoding": args.encoding, "sheet": args.sheet}
+    splits = {split: read_table(paths, inputs, label, **reading) for split, paths in files.items()}
+    names = label_names((row for rows in splits.values() for row in rows), label)
     if args.label_set:  # a row with a label outside it is then refused
         names = read_label_set(args.label_set)
     student = loaded or ColumnClassifier(
         inputs, label, names, multiple=multiple, reasoning=args.strategy == "cot", instructions=args.instructions
     )
-    return student, {split: [student.example(cells, place) for place, cells in rows] for split, rows in read.items()}
+    return student, splits
 
 
 def _optimizer(args: argparse.Namespace, checkpoint: Path) -> PRO:

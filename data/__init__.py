@@ -2,8 +2,7 @@
 
 from wellposed.data.bank import MAX_QUESTION_CHARS, Bank, Edit, Row, open_bank
 from wellposed.data.benchmarks import BENCHMARKS, MATH23K_LABELS, Benchmark, load_benchmark
-from wellposed.data.merging import Labels, read_labels
-from wellposed.data.problems import labelled_rows, place_of, read_problems
+from wellposed.data.problems import Labels, labelled_rows, place_of, read_labels, read_problems
 from wellposed.data.readers.sources import Source
 from wellposed.data.splits import Splits, load_starter, sample_problems, split_problems
 from wellposed.data.taxonomy_files import TAXONOMIES, load_taxonomy

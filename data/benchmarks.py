@@ -25,7 +25,6 @@ Rows = Iterable[Mapping[str, Any]]
 MATH23K_LABELS = Path(__file__).parent / "labels" / "math23k.csv"
 """Math23K ids with the labels of two passes, `first` and `second`, by one model."""
 
-_TIMEOUT_SECONDS = 30
 _UMWP_TYPES = {1: "Missing", 2: "Ambiguous", 3: "Unrealistic", 4: "Unrelated", 5: "NoQuestion"}
 
 
@@ -73,10 +72,8 @@ def _umwp(rows: Rows) -> Iterator[Fields]:
 def _mathclean(rows: Rows) -> Iterator[Fields]:
     types = load_taxonomy("mathclean")  # its aliases are the set's own names
     for row in rows:
-        yield {
-            "question": row["output"],
-            "error_types": [] if row["type"] == "correct" else types.normalise(row["type"]),
-        }
+        labels = [] if row["type"] == "correct" else types.normalise(row["type"])
+        yield {"question": row["output"], "error_types": labels}
 
 
 def _math23k(rows: Rows) -> Iterator[Fields]:
@@ -126,8 +123,7 @@ def _fetch(remote: RemoteFile) -> Path:
         return path
     path = cache_folder() / "benchmarks" / remote.name
     try:
-        downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
-        pooch.retrieve(remote.url, remote.sha256, remote.name, path.parent, downloader=downloader)
+        pooch.retrieve(remote.url, remote.sha256, remote.name, path.parent)
     except (OSError, ValueError) as error:
         cause = type(error).__name__ if isinstance(error, OSError) else "what arrived has the wrong checksum"
         raise InputError(

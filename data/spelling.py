@@ -46,12 +46,12 @@ def respelled(text: str) -> str:
     """The text without a problem's number, and with LaTeX and full-width characters written in one way."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _SCRIPTS.sub(_script, text))
-    text = _NUMBERING.sub("", _plain_characters(text))
+    text = _NUMBERING.sub("", text.translate(_CHARACTERS))
     if re.search(r"[$\\^_√]|\{,", text):
         text = re.sub(r"\{,\}|,\\!\s*|(?<=\d)\\,(?=\d{3})", ",", text)
         for pattern, replacement in _LATEX:
             text = re.sub(pattern, replacement, text)
-    return _plain_characters(text)
+    return text.translate(_CHARACTERS)
 
 
 def essence(text: str) -> str:
@@ -67,10 +67,6 @@ def _as_prose(word: re.Match[str]) -> str:
     text = word[0]
     is_unit = len(text) == 2 and word.string[max(0, word.start() - 2) : word.start()].strip().isdigit()
     return text.lower() if (text.istitle() and not is_unit) or (text.isupper() and len(text) > 3) else text
-
-
-def _plain_characters(text: str) -> str:
-    return text if text.isascii() else text.translate(_CHARACTERS)
 
 
 def _script(raised: re.Match[str]) -> str:

@@ -16,6 +16,7 @@ from wellposed.text import words
 DEMOS_PER_TYPE = 3
 REFLECTIONS_PER_TYPE = 2
 REFLECTION_SIZE = 30
+STARTERS = {"starter": "en", "starter-en": "en", "starter-zh": "zh"}  # by their names on the command line
 
 
 @dataclass(frozen=True)

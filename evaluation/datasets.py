@@ -8,32 +8,20 @@ from pathlib import Path
 
 import dspy
 
-from wellposed.data import (
-    BENCHMARKS,
-    Splits,
-    load_benchmark,
-    load_starter,
-    load_taxonomy,
-    read_labels,
-    sample_problems,
-    split_problems,
-)
-from wellposed.data.label_columns import read_labelled
-from wellposed.data.merging import Labels
-from wellposed.data.problems import make_problem
+from wellposed.data import BENCHMARKS, load_benchmark, load_taxonomy
+from wellposed.data.problems import Labels, latest, read_labels
+from wellposed.data.splits import STARTERS, Splits, load_starter, sample_problems, split_problems
 from wellposed.errors import InputError
 from wellposed.evaluation.gold import fitting_taxonomy, written_labels
 from wellposed.evaluation.prediction_file import Origin
 from wellposed.programs import Checker, Classifier, DeclarativeSolver
 from wellposed.programs.checking.soundness import is_soundness
 from wellposed.programs.choosing import choose_program
-from wellposed.programs.columns import ColumnClassifier, field_name
+from wellposed.programs.columns import ColumnClassifier, field_name, read_table
 from wellposed.programs.labels import label_field
 from wellposed.taxonomy import Taxonomy
 
 logger = logging.getLogger(__name__)
-
-_STARTERS = {"starter": "en", "starter-en": "en", "starter-zh": "zh"}
 
 
 @dataclass
@@ -49,11 +37,11 @@ class Dataset:
     reading: dict[str, str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        shipped = [name for name in self.sources if name.lower() in BENCHMARKS | _STARTERS and not Path(name).is_file()]
+        shipped = [name for name in self.sources if name.lower() in BENCHMARKS | STARTERS and not Path(name).is_file()]
         if shipped and len(self.sources) > 1:
             raise InputError(f"{shipped[0]} is scored alone: only files are merged")
         self._name = shipped[0].lower() if shipped else ""
-        self._starter, self._benchmark = _STARTERS.get(self._name), BENCHMARKS.get(self._name)
+        self._starter, self._benchmark = STARTERS.get(self._name), BENCHMARKS.get(self._name)
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
@@ -89,14 +77,8 @@ class Dataset:
 
     def _table(self, inputs: Sequence[str], label: str, *, multiple: bool) -> list[dspy.Example]:
         reading = {name: self.reading.get(name) for name in ("encoding", "sheet")}
-        records = read_labelled(self.sources, inputs, label, multiple=multiple, **reading)
-        if len(self.sources) > 1:
-            latest = {tuple(cells[name] for name in inputs): (place, cells) for place, cells in records}
-            if repeats := len(records) - len(latest):
-                logger.warning(f"Labels for a row that has some already: {repeats:,}. The later one wins.")
-            records = list(latest.values())
-        rows = [{field_name(column): value for column, value in cells.items()} for _, cells in records]
-        return self.sample([make_problem(row, place) for row, (place, _) in zip(rows, records, strict=True)])
+        rows = read_table(self.sources, inputs, label, multiple=multiple, **reading)
+        return self.sample(latest(rows, [field_name(label)]) if len(self.sources) > 1 else rows)
 
     def sample(self, problems: list[dspy.Example]) -> list[dspy.Example]:
         if not self.limit:

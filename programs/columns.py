@@ -1,19 +1,27 @@
-"""A classifier made from a table's columns, for those who have a file of labels and no signature."""
+"""For those who have a table of labels and no signature: a classifier made from its columns, and its examples."""
 
 import keyword
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import dspy
 
+from wellposed.data import Source, open_bank
+from wellposed.data.problems import labelled_rows, make_problem, place_of
+from wellposed.data.readers.cells import as_json, as_text, unpacked
+from wellposed.data.readers.columns import fold, no_question_column
 from wellposed.errors import InputError
 from wellposed.lm import Predictor
 from wellposed.lm.confidence import with_confidence
 from wellposed.programs.base import Program
 from wellposed.signatures.classifier import column_signature
+from wellposed.versioned import read_saved
 
 _DSPY_KEYWORDS = ("config", "demos", "lm", "prediction", "reasoning", "self", "signature")
+_SEPARATORS = re.compile(r"[;,、；，|\n]")
+_SEVERAL = "if a row may have none or several, use --labels"
 
 
 class ColumnClassifier(Program):
@@ -63,10 +71,7 @@ class ColumnClassifier(Program):
 
     def example(self, cells: Mapping[str, Any], place: str) -> dspy.Example:
         """A row of the table, by its columns' names, as an example for this program."""
-        example = dspy.Example({name: cells[column] for column, name in self.fields.items() if column in cells})
-        example = example.with_inputs(*(self.fields[column] for column in self.inputs))
-        example._place = place
-        return example
+        return _example({column: cells[column] for column in self.fields if column in cells}, place, self.inputs)
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         given = {self.fields.get(name, name): value for name, value in inputs.items()}
@@ -81,3 +86,68 @@ def field_name(column: str) -> str:
     name = name if name.isidentifier() else f"column_{name}"
     taken = keyword.iskeyword(name) or name in _DSPY_KEYWORDS
     return f"{name}_" if taken or hasattr(dspy.Prediction, name) or hasattr(dspy.Signature, name) else name
+
+
+def read_table(
+    sources: Iterable[Source], inputs: Sequence[str], label: str, *, multiple: bool, **reading: Any
+) -> list[dspy.Example]:
+    """Examples whose inputs are text, and whose label is a name or, if `multiple`, a list of names.
+
+    Unlike an error type, any word is a label here, "none" and "sound" included.
+    """
+    examples = []
+    for source in sources:
+        bank = open_bank(source, column=inputs[0], **reading)
+        spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
+        found = {name: spellings.get(name) or spellings.get(fold(name), "") for name in [*inputs[1:], label]}
+        if missing := [name for name in found if not found[name]]:
+            raise no_question_column(bank.name, bank.columns, missing[0])
+        for row in labelled_rows(bank, questions_needed=False):
+            cells = {name: as_json(row.cells.get(column)) for name, column in found.items()}
+            texts = {inputs[0]: row.question}
+            for name in inputs[1:]:
+                texts[name] = str(cells[name]) if isinstance(cells[name], list) else as_text(cells[name])
+            if not any(texts.values()):
+                raise InputError(f"{row.place}: every input ({', '.join(inputs)}) is empty")
+            names = _names(cells[label], split=multiple)
+            if not multiple and len(names) != 1:
+                held = f"holds {len(names)} labels" if names else "is empty"
+                raise InputError(f"{row.place}: {label!r} {held}; {_SEVERAL}")
+            examples.append(_example(texts | {label: names if multiple else names[0]}, row.place, inputs))
+    if not multiple:
+        _refuse_joined(examples, label)
+    return examples
+
+
+def label_names(examples: Iterable[dspy.Example], label: str) -> list[str]:
+    """The labels in use, in alphabetical order. Of spellings that differ in case, the first is the name."""
+    names: dict[str, str] = {}
+    for example in examples:
+        for name in [cell] if isinstance(cell := example[field_name(label)], str) else cell:
+            names.setdefault(name.casefold(), name)
+    return [names[key] for key in sorted(names)]
+
+
+def read_label_set(given: str) -> list[str]:
+    """The labels in a file of one a line, or in a list such as "now, soon, later"."""
+    is_file = os.path.isfile(given)  # noqa: PTH113  (Path fails on a long list)
+    return list(dict.fromkeys(_names(read_saved(given).splitlines() if is_file else given, split=True)))
+
+
+def _example(cells: Mapping[str, Any], place: str, inputs: Sequence[str]) -> dspy.Example:
+    fields = {field_name(column): cell for column, cell in cells.items()}
+    return make_problem(fields, place, list(map(field_name, inputs)))
+
+
+def _refuse_joined(examples: Sequence[dspy.Example], label: str) -> None:
+    """A name may hold a comma, but not if its parts are labels too."""
+    names = {example[field_name(label)] for example in examples}
+    for example in examples:
+        if len(parts := _names(example[field_name(label)], split=True)) > 1 and names.issuperset(parts):
+            raise InputError(f"{place_of(example)}: {label!r} holds {len(parts)} labels; {_SEVERAL}")
+
+
+def _names(cell: Any, *, split: bool) -> list[str]:
+    items = unpacked(cell)
+    parts = items if isinstance(items, list) else _SEPARATORS.split(as_text(cell)) if split else [cell]
+    return [text for part in parts if (text := as_text(part))]

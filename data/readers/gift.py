@@ -52,11 +52,8 @@ def read_gift(file: TextFile) -> Contents:
         def parts() -> Iterator[tuple[str, None, str]]:
             for number, typed in file.paragraphs():
                 if (place := f"line {number}") in plan.gone:  # a category also holds for the questions after this one
-                    yield (
-                        "",
-                        None,
-                        "".join(f"{line}\n\n" for line in typed.splitlines() if line.startswith("$CATEGORY:")),
-                    )
+                    categories = [line for line in typed.splitlines() if line.startswith("$CATEGORY:")]
+                    yield "", None, "".join(f"{line}\n\n" for line in categories)
                 yield place, None, typed
 
         file.copy(parts, _rewrite, out, plan)
