@@ -10,7 +10,7 @@ from typing import Any
 import dspy
 
 from wellposed.cli.options import budget_from, connect_from, reading_from
-from wellposed.data import Labels, load_taxonomy, open_bank, place_of, read_labels
+from wellposed.data import load_taxonomy, open_bank, place_of, read_labels
 from wellposed.data.readers.columns import fold
 from wellposed.data.review import is_review
 from wellposed.data.splits import STARTERS, load_starter
@@ -103,11 +103,14 @@ def _take_verdicts(args: argparse.Namespace) -> bool:
 
 
 def _from_problems(args: argparse.Namespace, files: Files, loaded: Program | None) -> StudentAndSplits:
-    read = {split: _read_problems(paths, args) for split, paths in files.items()}
-    splits = {split: labels.problems for split, labels in read.items()}
+    splits, reviewed_with = {}, {}
+    for split, paths in files.items():
+        starters = [path for path in paths if path in STARTERS and not Path(path).exists()]
+        own, reviewed_with[split] = read_labels([path for path in paths if path not in starters], **reading_from(args))
+        splits[split] = [row for name in starters for row in load_starter(STARTERS[name]).train] + own
     if loaded is not None:
         return loaded, splits
-    if not (taxonomy := args.taxonomy or read["trainset"].taxonomy):
+    if not (taxonomy := args.taxonomy or reviewed_with["trainset"]):
         taxonomy = load_taxonomy("matherror")
         for row in splits["trainset"]:
             try:
@@ -118,13 +121,6 @@ def _from_problems(args: argparse.Namespace, files: Files, loaded: Program | Non
     elif taxonomy == "infer":
         taxonomy = Taxonomy.from_labels(row.get("error_types") or [] for rows in splits.values() for row in rows)
     return Classifier(taxonomy, args.strategy or "direct", binary=args.binary), splits
-
-
-def _read_problems(paths: list[str], args: argparse.Namespace) -> Labels:
-    starters = [path for path in paths if path in STARTERS and not Path(path).exists()]
-    rows = [row for name in starters for row in load_starter(STARTERS[name]).train]
-    labels = read_labels([path for path in paths if path not in starters], **reading_from(args))
-    return Labels(rows + labels.problems, labels.taxonomy)
 
 
 def _from_columns(args: argparse.Namespace, files: Files, loaded: ColumnClassifier | None) -> StudentAndSplits:

@@ -28,8 +28,6 @@ from wellposed.taxonomy import Taxonomy, split_labels
 MAX_QUESTION_CHARS = 20_000
 """A longer question is refused. The longest in the five benchmarks has under 2,000 characters."""
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
-
 
 @dataclass(frozen=True, slots=True)
 class Row:
@@ -197,11 +195,13 @@ class Bank:
     def _survey(self) -> tuple[int, str]:
         count, digest = 0, hashlib.sha256()
         for row in self:
-            fields = _ENCODER.encode([row.id, row.question, row.error_types, row.correction, row.answer, row.extra])
+            fields = [row.id, row.question, row.error_types, row.correction, row.answer, row.extra]
             try:
-                digest.update(fields.encode())
+                digest.update(json.dumps(fields, ensure_ascii=False).encode())
             except UnicodeEncodeError as error:
-                raise InputError(f"{row.place}: {fields[error.start]!a} is half of a character; mend it") from None
+                raise InputError(
+                    f"{row.place}: {error.object[error.start]!a} is half of a character; mend it"
+                ) from None
             count += 1
         if not count:
             raise InputError(f"{self.name}: there are no problems in it")

@@ -91,11 +91,8 @@ def _search(text: str, problems: list[str], is_question: bool) -> Iterator[tuple
             at = bisect_left(problems, run)
             if not run or at == len(problems) or not problems[at].startswith(run):
                 break
-            if (
-                problems[at] == run
-                and len(run) >= shortest
-                and (len(run) >= _LONG or _stands_alone(run, "".join(parts[:start])))
-            ):
+            found = problems[at] == run and len(run) >= shortest
+            if found and (len(run) >= _LONG or _stands_alone(run, "".join(parts[:start]))):
                 yield run, "" if _STOP in parts[end + 1] else "".join(parts[end + 1 :]).partition(_STOP)[0]
 
 

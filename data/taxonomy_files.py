@@ -18,8 +18,6 @@ from wellposed.values import describe_invalid
 TAXONOMIES = ("matherror", "umwp", "mathclean", "soundness")
 FORMAT_VERSION = 1
 
-_FOLDER = Path(__file__).parent / "taxonomies"
-
 
 class _TextLoader(yaml.BaseLoader):
     """Reads every scalar as text, so that `No`, `On` and `1.10` are labels, and refuses a repeated key."""
@@ -36,8 +34,9 @@ def load_taxonomy(name_or_path: StrPath | Taxonomy) -> Taxonomy:
     """
     if isinstance(name_or_path, Taxonomy):
         return name_or_path
-    built_in = isinstance(name_or_path, str) and name_or_path.lower() in TAXONOMIES
-    path = _FOLDER / f"{str(name_or_path).lower()}.json" if built_in else Path(name_or_path).expanduser()
+    path = Path(name_or_path).expanduser()
+    if isinstance(name_or_path, str) and name_or_path.lower() in TAXONOMIES:
+        path = Path(__file__).parent / "taxonomies" / f"{name_or_path.lower()}.json"
     try:
         text = "".join(line for _, line in TextFile(path, path.name).lines())
     except OSError as error:

@@ -67,15 +67,14 @@ class Dataset:
     def problems_for(self, program: dspy.Module | Origin) -> list[dspy.Example]:
         """The test problems, read by the columns of a program, or of its predictions, if it has its own."""
         if isinstance(program, ColumnClassifier):
-            return self._table(program.inputs, program.label, multiple=program.multiple)
-        if isinstance(program, dspy.Predict):  # a user's signature, whose fields name the columns
+            inputs, label, multiple = program.inputs, program.label, program.multiple
+        elif isinstance(program, dspy.Predict):  # a user's signature, whose fields name the columns
             output = label_field(program)
-            return self._table(list(program.signature.input_fields), output.name, multiple=output.multiple)
-        if isinstance(program, Origin) and program.label:
-            return self._table(program.inputs, program.label, multiple=program.shape != "one")
-        return self.test_problems()
-
-    def _table(self, inputs: Sequence[str], label: str, *, multiple: bool) -> list[dspy.Example]:
+            inputs, label, multiple = list(program.signature.input_fields), output.name, output.multiple
+        elif isinstance(program, Origin) and program.label:
+            inputs, label, multiple = list(program.inputs), program.label, program.shape != "one"
+        else:
+            return self.test_problems()
         reading = {name: self.reading.get(name) for name in ("encoding", "sheet")}
         rows = read_table(self.sources, inputs, label, multiple=multiple, **reading)
         return self.sample(latest(rows, [field_name(label)]) if len(self.sources) > 1 else rows)

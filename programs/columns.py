@@ -9,7 +9,7 @@ from typing import Any, Literal
 import dspy
 
 from wellposed.data import Source, open_bank
-from wellposed.data.problems import labelled_rows, make_problem, place_of
+from wellposed.data.problems import labelled_rows, make_problem
 from wellposed.data.readers.cells import as_json, as_text, unpacked
 from wellposed.data.readers.columns import fold, no_question_column
 from wellposed.errors import InputError
@@ -95,7 +95,7 @@ def read_table(
 
     Unlike an error type, any word is a label here, "none" and "sound" included.
     """
-    examples = []
+    examples, first_places = [], dict[str, str]()
     for source in sources:
         bank = open_bank(source, column=inputs[0], **reading)
         spellings = {fold(name): name for name in bank.columns} | {name: name for name in bank.columns}
@@ -110,12 +110,15 @@ def read_table(
             if not any(texts.values()):
                 raise InputError(f"{row.place}: every input ({', '.join(inputs)}) is empty")
             names = _names(cells[label], split=multiple)
-            if not multiple and len(names) != 1:
-                held = f"holds {len(names)} labels" if names else "is empty"
-                raise InputError(f"{row.place}: {label!r} {held}; {_SEVERAL}")
+            if not multiple:
+                if len(names) != 1:
+                    held = f"holds {len(names)} labels" if names else "is empty"
+                    raise InputError(f"{row.place}: {label!r} {held}; {_SEVERAL}")
+                first_places.setdefault(names[0], row.place)
             examples.append(_example(texts | {label: names if multiple else names[0]}, row.place, inputs))
-    if not multiple:
-        _refuse_joined(examples, label)
+    for name, place in first_places.items():  # a name may hold a comma, but not if its parts are labels too
+        if len(parts := _names(name, split=True)) > 1 and all(part in first_places for part in parts):
+            raise InputError(f"{place}: {label!r} holds {len(parts)} labels; {_SEVERAL}")
     return examples
 
 
@@ -137,14 +140,6 @@ def read_label_set(given: str) -> list[str]:
 def _example(cells: Mapping[str, Any], place: str, inputs: Sequence[str]) -> dspy.Example:
     fields = {field_name(column): cell for column, cell in cells.items()}
     return make_problem(fields, place, list(map(field_name, inputs)))
-
-
-def _refuse_joined(examples: Sequence[dspy.Example], label: str) -> None:
-    """A name may hold a comma, but not if its parts are labels too."""
-    names = {example[field_name(label)] for example in examples}
-    for example in examples:
-        if len(parts := _names(example[field_name(label)], split=True)) > 1 and names.issuperset(parts):
-            raise InputError(f"{place_of(example)}: {label!r} holds {len(parts)} labels; {_SEVERAL}")
 
 
 def _names(cell: Any, *, split: bool) -> list[str]:

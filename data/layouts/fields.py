@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -95,12 +96,10 @@ class Fields:
 
     def texts(self, read: Callable[[Cells], str | None]) -> list[str]:
         """What `read` gives for each of the first rows."""
-        texts = []
-        for row in self.rows:
-            try:
-                texts.append(read(row) or "")
-            except InputError:  # a broken cell is reported later, with its place
-                texts.append("")
+        texts = [""] * len(self.rows)
+        for at, row in enumerate(self.rows):
+            with suppress(InputError):  # a broken cell is reported later, with its place
+                texts[at] = read(row) or ""
         return texts
 
     def joined(self, names: str) -> list[Field]:

@@ -78,12 +78,8 @@ class Keys:
             key = choices.naming(found[0], old, self.first_index) if named else value
         new_for = {_bare(named or old): value, _bare(old): key}
         changes = {source.address: self._rekeyed(source, cells, key)}
-        for other in self._possible:
-            if (
-                other == source
-                or other not in editable
-                or (held := _bare(other.key(cells))) in map(_bare, (key, value))
-            ):
+        for other in (field for field in self._possible if field != source and field in editable):
+            if (held := _bare(other.key(cells))) in map(_bare, (key, value)):
                 continue
             if held and held in new_for:
                 changes[other.address] = self._rekeyed(other, cells, new_for[held])

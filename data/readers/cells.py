@@ -97,8 +97,6 @@ def as_text(value: Any) -> str:
     match value:
         case str():
             return value.replace("\r\n", "\n").replace("\r", "\n").strip()
-        case None:
-            return ""
         case Shown() if value.fault:
             raise InputError(value.fault)
         case Shown():

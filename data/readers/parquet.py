@@ -30,9 +30,7 @@ class ParquetTable:
         self._classes: dict[str, list[str]] = {}
         with suppress(LookupError, TypeError, ValueError):
             self._classes = class_names(json.loads(self._schema.metadata[b"huggingface"])["info"]["features"])
-
-    def contents(self) -> Contents:
-        return Contents(self._name, self.names, self.records, self.copy, [".parquet"], self.check)
+        self.contents = Contents(name, self.names, self.records, self.copy, [".parquet"], self.check)
 
     def records(self) -> Iterator[Record]:
         size, total = sum(path.stat().st_size for path in self._paths), 0

@@ -8,9 +8,9 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from wellposed.data.readers.contents import Contents, Record, Spool
 from wellposed.data.readers.delimited import has_columns, read_delimited
@@ -43,9 +43,10 @@ def read_source(source: Source, column: str | None, encoding: str | None, sheet:
     try:
         name, paths, own = _on_disk(source, spool := Spool())
         version = _version(paths[0])
-        plain = [spool.store(_inflated(path, name)) if _head(path).startswith(_GZIP) else path for path in paths]
-        if len(plain) > 1 and suffix_of(name) != ".parquet":
-            plain = [spool.store(_joined(plain))]
+        if len(paths) > 1 and suffix_of(name) != ".parquet":  # shards of text, whose last lines may have no end
+            plain = [spool.store(chunk for path in paths for chunk in chain(_inflated(path, name), [b"\n"]))]
+        else:
+            plain = [spool.store(_inflated(path, name)) if _head(path).startswith(_GZIP) else path for path in paths]
         contents = _read_files(plain, name, column, encoding, sheet)
     except OSError as error:
         raise InputError(f"cannot read {str(source)!r:.200}: {error.strerror or error}") from error
@@ -91,21 +92,14 @@ def _chunks(stream: Any) -> Iterator[bytes]:
         yield chunk.encode() if isinstance(chunk, str) else chunk
 
 
-def _joined(shards: list[Path]) -> Iterator[bytes]:
-    for path in shards:
-        with path.open("rb") as shard:
-            yield from _chunks(shard)
-        yield b"\n"  # its last line may have no end
-
-
 def _inflated(path: Path, name: str) -> Iterator[bytes]:
     with path.open("rb") as packed:
+        stream, layers = cast(Any, packed), 0
         try:
-            stream, layers = gzip.open(packed), 1  # noqa: SIM115  (closing `packed` frees all)
             while stream.peek(2).startswith(_GZIP):
                 if layers == MAX_GZIP_LAYERS:
                     raise InputError(f"{name}: it is compressed more than {layers} times over, which is the limit")
-                stream, layers = gzip.open(stream), layers + 1  # noqa: SIM115
+                stream, layers = gzip.open(stream), layers + 1  # noqa: SIM115  (closing `packed` frees all)
             for chunk in _chunks(stream):
                 check_inflation(name, packed.tell(), stream.tell())
                 yield chunk
@@ -125,7 +119,7 @@ def _read_files(paths: list[Path], name: str, column: str | None, encoding: str 
     if head == b"PAR1" or suffix == ".parquet":
         from wellposed.data.readers.parquet import ParquetTable  # it needs an extra
 
-        return ParquetTable(paths, name, column).contents()
+        return ParquetTable(paths, name, column).contents
     if head in _UNSUPPORTED:
         raise InputError(f"{name}: this is {_UNSUPPORTED[head]}; save the problems as XLSX, CSV or plain text")
     contents = _read_text(text := TextFile(paths[0], name, encoding), suffix, column)

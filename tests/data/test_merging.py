@@ -6,6 +6,8 @@ import pytest
 
 from wellposed import InputError, ProgramFileError
 from wellposed.data import load_taxonomy, read_labels
+from wellposed.evaluation.datasets import Dataset
+from wellposed.programs import ColumnClassifier
 
 EARLY, LATE = "2026-03-01T09:00:00.000Z", "2026-03-02T09:00:00.000Z"
 
@@ -76,3 +78,13 @@ def test_a_newer_a_damaged_and_an_empty_review_are_refused_by_name(tmp_path):
         read_labels([saved(tmp_path / "bad.json", ("Why?", [], "yesterday"))])
     with pytest.raises(InputError, match="no reviewed problems"):
         read_labels([saved(tmp_path / "empty.json")])
+
+
+def test_tables_are_merged_by_all_their_inputs(tmp_path, caplog):
+    (first := tmp_path / "a.csv").write_text("Subject,body,labels\nHi,Pay me,now\nHi,Thanks,now\n")
+    (second := tmp_path / "b.csv").write_text("Subject,body,labels\nHi,Pay  me,later\n")
+    program = ColumnClassifier(["Subject", "body"], "labels", ["now", "later"])
+    rows = Dataset([str(first), str(second)]).problems_for(program)
+    assert [(row.body, row.labels_) for row in rows] == [("Pay  me", "later"), ("Thanks", "now")]
+    assert "b.csv, row 2 replaces a.csv, row 2" in caplog.text
+    assert rows[1] == program.example({"Subject": "Hi", "body": "Thanks", "labels": "now"}, "a.csv, row 3")

@@ -1,5 +1,6 @@
 """hf:// addresses, through the Hub's own libraries, on a loopback server that answers as the Hub does."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -177,3 +178,10 @@ def test_the_shards_are_copied_as_one_file(tmp_path):
 def test_what_is_not_there_is_named(address, message):
     with pytest.raises(InputError, match=message):
         letters(address)
+
+
+def test_shards_of_text_may_be_compressed_and_lack_their_last_line_end(tmp_path, monkeypatch):
+    (first := tmp_path / "0").write_bytes(gzip.compress(b'{"question": "Why?"}'))
+    (second := tmp_path / "1").write_bytes(b'{"question": "How?"}')
+    monkeypatch.setattr("wellposed.data.readers.sources.download", lambda _: ("a/b/*.jsonl", [first, second]))
+    assert [row.question for row in open_bank("hf://datasets/a/b")] == ["Why?", "How?"]
