@@ -5,8 +5,8 @@ from wellposed.solver.general.pool import stop_workers
 from wellposed.solver.keys import matches_key
 from wellposed.solver.notation.numerals import Numeral, numbers_in, numerals_in
 from wellposed.solver.notation.syntax import Variable
-from wellposed.solver.solution import Completion, Solution, Status, Violation
 from wellposed.solver.tool import solve
+from wellposed.solver.verdicts import Completion, Solution, Status, Violation
 
 __all__ = [
     "Completion",

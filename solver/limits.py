@@ -36,10 +36,8 @@ class Deadline:
     def __init__(self, seconds: float = MAX_SECONDS) -> None:
         self._end = time.thread_time() + seconds
 
-    @property
-    def left(self) -> float:
-        return self._end - time.thread_time()
-
-    def check(self) -> None:
-        if self.left < 0:
+    def check(self) -> float:
+        """The seconds that are left. Raises `Undecided` if there are none."""
+        if (left := self._end - time.thread_time()) < 0:
             raise Undecided(TOO_SLOW)
+        return left

@@ -10,7 +10,7 @@ from wellposed.solver.linear.elimination import Contradiction, NeedsWorker, Redu
 from wellposed.solver.notation.principles import unused_numbers
 from wellposed.solver.notation.reading import read
 from wellposed.solver.notation.syntax import Formalization, NotationError
-from wellposed.solver.solution import Solution, Status
+from wellposed.solver.verdicts import Solution, Status
 
 _NO_GOAL = Solution(Status.INVALID, "Nothing is asked: there is no [[answer ...]].", has_goal=False)
 
@@ -55,5 +55,4 @@ def _decide(problem: Formalization, deadline: Deadline) -> Solution:
     with suppress(NeedsWorker, Contradiction):
         if not problem.asks_for_all and (solution := Reduction(problem, deadline).verdict()):
             return solution
-    deadline.check()
-    return decide_in_worker(problem, deadline.left)
+    return decide_in_worker(problem, deadline.check())

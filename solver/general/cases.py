@@ -8,8 +8,7 @@ import sympy
 from sympy import Expr
 
 from wellposed.solver.general import reals
-from wellposed.solver.general.conditions import Condition, Point, still_open
-from wellposed.solver.general.equations import Option
+from wellposed.solver.general.conditions import Condition, Option, Point, still_open
 from wellposed.solver.general.search import Search
 
 

@@ -1,6 +1,6 @@
 """Conditions on SymPy expressions, and the test of those that hold no unknown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import sympy
@@ -21,6 +21,13 @@ class Condition(NamedTuple):
 
     def at(self, point: Point) -> "Condition":
         return Condition(self.expr.xreplace(point), self.op)
+
+
+class Option(NamedTuple):
+    """One possibility: these replacements, under these conditions."""
+
+    replace: Point
+    conditions: Sequence[Condition] = ()
 
 
 def still_open(conditions: Iterable[Condition]) -> tuple[Condition, ...]:

@@ -9,8 +9,8 @@ from sympy import Expr
 from wellposed.solver.general import reals
 from wellposed.solver.general.cases import Case
 from wellposed.solver.general.conditions import Condition, Point
-from wellposed.solver.general.equations import divide_out
 from wellposed.solver.general.functions import Power, RealFunction, in_sympy
+from wellposed.solver.general.rules import divide_out
 from wellposed.solver.general.search import Search
 from wellposed.solver.limits import Undecided
 from wellposed.solver.linear.arithmetic import COMPARE, Undefined

@@ -6,12 +6,11 @@ from itertools import starmap
 import sympy
 from sympy import Expr
 
+from wellposed.solver.general import reals
 from wellposed.solver.general.cases import Region
-from wellposed.solver.general.conditions import Condition
-from wellposed.solver.general.equations import Option
+from wellposed.solver.general.conditions import Condition, Option
 from wellposed.solver.general.functions import in_sympy
 from wellposed.solver.general.regions import System
-from wellposed.solver.general.survey import cancelled
 
 
 def typical(system: System, regions: Sequence[Region]) -> list[Region]:
@@ -44,6 +43,13 @@ def formula(system: System, region: Region, name: str) -> Expr | None:
         return None
     symbols = (value := cancelled(value)).free_symbols
     return plain(value) if symbols and symbols <= system.letters else None
+
+
+def cancelled(expression: Expr) -> Expr:
+    """The expression in lowest terms if that frees it of a symbol, or makes it shorter."""
+    if not expression.free_symbols or reals.has_high_power(expression):
+        return expression
+    return min(expression, sympy.cancel(expression), key=lambda form: (len(form.free_symbols), sympy.count_ops(form)))
 
 
 def plain(expression: Expr) -> Expr:

@@ -1,4 +1,4 @@
-"""Run the general procedure in worker processes that can be killed.
+"""Run the general procedure in worker processes that can be killed. `serve` is the worker's end of the pipe.
 
 They are plain subprocesses: `multiprocessing` would import the caller's main script again, or fork its threads.
 """
@@ -22,12 +22,12 @@ import psutil
 import sympy
 
 from wellposed.files import cache_folder
-from wellposed.solver import verdicts
+from wellposed.solver import limits, verdicts
 from wellposed.solver.limits import MAX_MEMORY, MAX_START, MAX_WAIT, MAX_WORKERS, TOO_SLOW, Interrupted, Undecided
 from wellposed.solver.notation.syntax import Formalization
-from wellposed.solver.solution import Solution, Status
+from wellposed.solver.verdicts import Solution, Status
 
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from wellposed.solver.general.worker import serve; serve()"
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from wellposed.solver.general.pool import serve; serve()"
 _POLL_SECONDS = 0.02
 
 
@@ -128,6 +128,49 @@ def stop_workers() -> None:
     """End the solver's worker processes now, not at exit. The next `solve` that needs one starts it again."""
     for worker in list(_running):
         worker.kill()
+
+
+def serve() -> None:
+    """Answer until the parent closes the pipe, or dies."""
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    sys.set_int_max_str_digits(0)
+    with suppress(EOFError, BrokenPipeError):
+        for message in _replies():
+            replies.write(pickle.dumps(message))
+            replies.flush()
+
+
+def _replies() -> Iterator[object]:
+    """Its process id. Then, for each problem, ever better verdicts, and None or the `Undecided` that ended them."""
+    from wellposed.solver.general.procedure import decide  # only a worker loads z3
+
+    _cap_memory()
+    yield os.getpid()
+    while True:
+        problem = pickle.load(sys.stdin.buffer)
+        if sys.platform != "win32":  # the kernel ends this process, in case the parent is killed before it can
+            signal.setitimer(signal.ITIMER_PROF, 2 * limits.MAX_SECONDS)
+        try:
+            yield from decide(problem)
+            yield None
+        except Undecided as error:
+            yield error
+        except MemoryError:
+            yield Undecided(f"solving takes more than {MAX_MEMORY >> 20} MB")
+        except Exception as error:  # SymPy and z3 have many ways to give up
+            yield Undecided(f"the solver failed on these equations ({type(error).__name__})")
+
+
+def _cap_memory() -> None:
+    """The parent watches memory too, but one allocation can outrun it. macOS may refuse this limit."""
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            cap = psutil.Process().memory_info().vms + MAX_MEMORY
+            resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 
 
 def _start_afresh() -> None:

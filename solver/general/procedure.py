@@ -14,7 +14,7 @@ from wellposed.solver.general.regions import System
 from wellposed.solver.limits import TOO_SLOW, Undecided
 from wellposed.solver.linear.elimination import Contradiction
 from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Relation
-from wellposed.solver.solution import Solution, Violation
+from wellposed.solver.verdicts import Solution, Violation
 
 
 def decide(problem: Formalization) -> Iterator[Solution]:
@@ -81,18 +81,13 @@ def _conflicts(problem: Formalization, kept: list[Relation], cause: str = "") ->
     while size:  # long runs are dropped first, since a conflict is mostly a small part of the whole
         for end in range(len(kept), 0, -size):
             rest = kept[: max(0, end - size)] + kept[end:]
-            if rest and (conflict := _conflict(problem, rest)):
-                kept = rest
-                yield conflict
+            try:
+                if not rest or any(System(replace(problem, relations=tuple(rest)), kinds=False).regions()):
+                    continue
+                kept, cause = rest, ""
+            except Contradiction as contradiction:
+                kept, cause = rest, contradiction.cause
+            except Undecided:  # only a proved conflict may replace the last
+                continue
+            yield verdicts.inconsistent(kept, problem.variables, cause)
         size //= 2
-
-
-def _conflict(problem: Formalization, relations: list[Relation]) -> Solution | None:
-    """The verdict on some of the statements, if they are proved to have no solution."""
-    try:
-        solvable = any(System(replace(problem, relations=tuple(relations)), kinds=False).regions())
-    except Contradiction as contradiction:
-        return verdicts.inconsistent(relations, problem.variables, contradiction.cause)
-    except Undecided:
-        return None
-    return None if solvable else verdicts.inconsistent(relations, problem.variables)

@@ -1,6 +1,10 @@
 """Exact questions about real constants. An estimate may prove a sign, but only algebra proves a zero."""
 
+import math
 from contextlib import suppress
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 import sympy
 from sympy import Expr
@@ -8,13 +12,28 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.polys.polyerrors import NotAlgebraic
 
-from wellposed.solver.general.algebraic import Root, as_rational, nearest_root
 from wellposed.solver.limits import Undecided
 from wellposed.solver.linear.arithmetic import Undefined
 
 _X = sympy.Symbol("x")
 _TRIAL_DIVISION = 10_000
 _HIGH_POWER = 12
+
+
+class Root(sympy.CRootOf):
+    """A real root with no formula, such as a loan's rate. SymPy's own way to its digits takes minutes at degree 60."""
+
+    def _eval_evalf(self, prec: int, **_: Any) -> Expr:
+        return sympy.Rational(_approximate(self, (prec // 64 + 2) * 64))._evalf(prec)
+
+
+def real_roots(polynomial: sympy.Poly) -> list[Expr]:
+    """The distinct real roots of a polynomial with rational coefficients, ascending."""
+    return list(dict.fromkeys(Root.real_roots(polynomial)))
+
+
+def nearest_root(polynomial: sympy.Poly, estimate: Expr) -> Expr:
+    return min(real_roots(polynomial), key=lambda root: abs(root.evalf(60) - estimate))
 
 
 def sign(value: Expr) -> int:
@@ -75,7 +94,7 @@ def tidy(value: Expr) -> Expr:
         above, below = sympy.cancel(value).as_numer_denom()
         return above / below if _estimated_sign(below, 100) >= 0 else sympy.expand(-above) / sympy.expand(-below)
     if value.has(Root):
-        return sympy.expand(value) if (reduced := as_rational(value)) is None else reduced
+        return _reduced(value)
     if has_high_power(value):
         return value
     return sympy.expand(sympy.radsimp(sympy.cancel(value) if value.has(sympy.pi) else value))
@@ -107,3 +126,45 @@ def _estimated_sign(value: Expr, digits: int) -> int:
     except PrecisionExhausted:
         return 0
     return int(sympy.sign(estimate)) if estimate.is_Float and estimate.is_comparable else 0
+
+
+def _reduced(value: Expr) -> Expr:
+    """A rational function of one `Root` is its value if that is rational, else itself. Others are multiplied out."""
+    root, *others = value.atoms(Root)
+    if others:
+        return sympy.expand(value)
+    parts = [part.as_poly(_X) for part in sympy.together(value.xreplace({root: _X})).as_numer_denom()]
+    if not all(part is not None and (part.domain.is_ZZ or part.domain.is_QQ) for part in parts):
+        return sympy.expand(value)
+    above, below = (part.rem(sympy.Poly(root.poly.all_coeffs(), _X)) for part in parts)
+    if below.is_zero:
+        return sympy.zoo
+    ratio = above.LC() / below.LC()
+    return ratio if (above - below * ratio).is_zero else value
+
+
+@lru_cache(maxsize=256)
+def _approximate(root: Root, bits: int) -> Fraction:
+    """Quadratic interval refinement: cut the interval into parts, and try the one that the secant points to."""
+    coefficients = [int(coefficient) for coefficient in root.poly.all_coeffs()]
+
+    def height(above: int, below: int) -> int:
+        """The polynomial at a fraction, times below^degree. It is irreducible, so this is never zero."""
+        total, scale = 0, 1
+        for coefficient in coefficients:
+            total, scale = total * above + coefficient * scale, scale * below
+        return total
+
+    interval = root._get_interval()
+    below = int(interval.a.denominator * interval.b.denominator)
+    low, width, parts = int(interval.a * below), int((interval.b - interval.a) * below), 4
+    while width << bits > (size := min(abs(low), abs(low + width))):
+        parts = min(parts, (width << bits) // size + 2) if size else parts
+        at_low = height(low, below)
+        start = low * parts + width * (parts * at_low // (at_low - height(low + width, below)))
+        if (height(start, below * parts) > 0) != (height(start + width, below * parts) > 0):
+            low, below, parts = start, below * parts, parts**2
+        else:
+            beyond_middle = (height(2 * low + width, 2 * below) > 0) == (at_low > 0)
+            low, below, parts = 2 * low + width * beyond_middle, 2 * below, max(4, math.isqrt(parts))
+    return Fraction(low, below)

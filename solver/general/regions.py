@@ -6,10 +6,9 @@ from contextlib import suppress
 import sympy
 from sympy import Expr
 
-from wellposed.solver.general import equations, pieces
+from wellposed.solver.general import rules
 from wellposed.solver.general.cases import Case, Region
-from wellposed.solver.general.conditions import Condition, Point, meets, of_kind, still_open
-from wellposed.solver.general.equations import Option
+from wellposed.solver.general.conditions import Condition, Option, Point, meets, of_kind, still_open
 from wellposed.solver.general.functions import RealFunction, of_relation
 from wellposed.solver.limits import Deadline, Undecided
 from wellposed.solver.linear.arithmetic import Undefined
@@ -80,26 +79,26 @@ class System:
         fewest_first = sorted(equalities.items(), key=lambda pair: len(pair[1]))
         for condition, unknowns in fewest_first:
             if len(unknowns) > 1 and unknowns[0].name in self.problem.goals:  # to show what the goal depends on
-                yield equations.isolate(condition, unknowns[:1]), condition
-                yield equations.divide_out(condition, unknowns[:1]), condition
-            yield equations.isolate(condition, unknowns), condition
+                yield rules.isolate(condition, unknowns[:1]), condition
+                yield rules.divide_out(condition, unknowns[:1]), condition
+            yield rules.isolate(condition, unknowns), condition
         for condition in case.conditions:
             if condition.op not in ("whole", "power"):
-                for rule in (equations.take_logarithms, equations.undo_logarithm):
+                for rule in (rules.take_logarithms, rules.undo_logarithm):
                     yield rule(condition, self._unknowns(condition.expr)), condition
-        for rule in (equations.invert, equations.find_roots, equations.divide_out, equations.factorize):
+        for rule in (rules.invert, rules.find_roots, rules.divide_out, rules.factorize):
             for condition, unknowns in fewest_first:
                 yield rule(condition, unknowns), condition
         for expression in (*(condition.expr for condition in case.conditions), *case.values.values()):
             for call in sympy.postorder_traversal(expression):  # innermost first
                 if isinstance(call, RealFunction) and call.free_symbols - self.letters:  # else it is for the answer
-                    yield pieces.unfold(call, case), None
+                    yield rules.unfold(call, case), None
         for condition in case.conditions:
             if condition.op == "whole" and condition.expr.free_symbols - self.letters - case.whole:
-                yield pieces.count_instead(condition.expr, self._unknowns(condition.expr), case), condition
+                yield rules.count_instead(condition.expr, self._unknowns(condition.expr), case), condition
         for condition in case.conditions:
-            yield equations.by_divisors(condition, case.whole - self.letters), None
-        yield equations.eliminate_jointly(list(equalities), self.letters), None
+            yield rules.by_divisors(condition, case.whole - self.letters), None
+        yield rules.eliminate_jointly(list(equalities), self.letters), None
 
     def _unknowns(self, expression: Expr) -> list[Expr]:
         """In the order of their elimination. Letters count only where nothing else is left."""

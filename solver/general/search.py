@@ -16,7 +16,6 @@ import z3
 from sympy import Expr
 
 from wellposed.solver.general import reals
-from wellposed.solver.general.algebraic import Root, nearest_root
 from wellposed.solver.general.conditions import Condition, Point, meets
 from wellposed.solver.general.functions import Abs, Asin, Atan, Binomial, Ceil, Factorial, Floor, Max, Min, Power
 from wellposed.solver.limits import Undecided
@@ -124,7 +123,7 @@ class Search:
     def _compound(self, expression: Expr) -> Any:
         if not expression.free_symbols and not _is_algebraic(expression):
             return self._near(expression)
-        if isinstance(expression, Root):
+        if isinstance(expression, reals.Root):
             root = self._near(expression)
             self._solver.add(reduce(lambda total, c: total * root + int(c), expression.poly.all_coeffs(), 0) == 0)
             return root
@@ -189,5 +188,5 @@ def _is_algebraic(constant: Expr) -> bool:
 def _number(value: Any) -> Expr:
     if z3.is_algebraic_value(value):
         polynomial = sympy.Poly([_number(coefficient) for coefficient in reversed(value.poly())], sympy.Symbol("x"))
-        return nearest_root(polynomial, _number(value.approx(60)))
+        return reals.nearest_root(polynomial, _number(value.approx(60)))
     return sympy.Rational(*map(int, value.as_string().split("/")))

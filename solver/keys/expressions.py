@@ -9,7 +9,7 @@ from typing import TypeAlias
 import sympy
 
 from wellposed.solver.keys.markup import rewritten
-from wellposed.solver.notation.vocabulary import SPELLINGS
+from wellposed.solver.notation.syntax import SPELLINGS
 from wellposed.solver.tool import solve
 
 Value: TypeAlias = sympy.Basic | Fraction | Decimal | float | int

@@ -11,7 +11,8 @@ from typing import Any
 from pylatexenc import latexwalker
 from pylatexenc.macrospec import LatexContextDb, MacroSpec
 
-from wellposed.solver.notation.vocabulary import SPELLINGS
+from wellposed.solver.notation.syntax import SPELLINGS
+from wellposed.solver.notation.tokens import LATEX_SYMBOLS
 
 LONGEST = 300  # characters of an answer; the solution around it may have any length
 
@@ -67,15 +68,12 @@ _COMMANDS = {  # what each is written as, with %s for an argument
     **dict.fromkeys((*_TEXT, "operatorname", "boldsymbol", "bm", "emph", "underline", "boxed", "num", "mathbb"), "%s"),
     **dict.fromkeys((*_SIZES, "displaystyle", "textstyle"), ""),
     **dict.fromkeys((",", ";", ":", " ", "quad", "qquad"), " "),
-    **dict.fromkeys(("le", "leq", "leqslant"), "≤"),
-    **dict.fromkeys(("ge", "geq", "geqslant"), "≥"),
+    **LATEX_SYMBOLS,
     **dict.fromkeys(("ldots", "dots", "cdots"), "..."),
-    **dict.fromkeys(("vert", "lvert", "rvert", "mid"), "|"),
     **{name: f" {name} " for name in SPELLINGS if name not in ("sqrt", "binom")},
-    **{"times": "×", "cdot": "*", "div": "/", "pm": "±", "approx": "≈", "sim": "~", "lt": "<", "gt": ">"},
+    **{"times": "×", "pm": "±", "approx": "≈", "sim": "~", "mid": "|", "emptyset": "∅", "varnothing": "∅"},
     **{"pi": "π", "infty": "∞", "cup": "∪", "in": "∈", "degree": "°", "textdegree": "°", "colon": ":", "\\": ";"},
     **{"{": "{", "}": "}", "lbrace": "{", "rbrace": "}", "langle": "(", "rangle": ")"},
-    **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "emptyset": "∅", "varnothing": "∅", "ne": "≠"},
     **{"pounds": "£", "euro": "€", "yen": "¥", "textdollar": "$", "alpha": "α", "beta": "β", "theta": "θ"},
 }
 _MACROS = [MacroSpec(name, "{" * form.count("%s")) for name, form in _COMMANDS.items()]

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from sympy import integer_nthroot
 
 from wellposed.solver.limits import MAX_BITS, TOO_LARGE, Deadline, Undecided
-from wellposed.solver.notation.syntax import Number, Operation, Relation, Tree
+from wellposed.solver.notation.syntax import Number, Operation, Tree
 
 CONSTANT = ""  # no variable has this name
 Linear: TypeAlias = dict[str, Number]  # the coefficients by name, with the constant term under CONSTANT
@@ -131,10 +131,6 @@ class Evaluator:
     def __init__(self, known: Mapping[str, Number], deadline: Deadline) -> None:
         self._known, self._deadline = known, deadline
 
-    def difference(self, relation: Relation) -> Linear:
-        """The left side minus the right, with no term that is zero."""
-        return self._linear(Operation("add", (relation.left, Operation("neg", (relation.right,)))))
-
     def checked(self, number: Number) -> Number:
         if (size := bits(number)) > _CHEAP_BITS:
             if size > MAX_BITS:
@@ -142,12 +138,12 @@ class Evaluator:
             self._deadline.check()
         return number
 
-    def _linear(self, tree: Tree) -> Linear:
+    def linear(self, tree: Tree) -> Linear:
         if isinstance(tree, str):
             return {CONSTANT: self._known[tree]} if tree in self._known else {tree: 1}
         if not isinstance(tree, Operation):
             return {CONSTANT: tree}
-        operands = [self._linear(arg) for arg in tree.args]
+        operands = [self.linear(arg) for arg in tree.args]
         if tree.op == "add":
             total: Linear = {}
             for operand in operands:

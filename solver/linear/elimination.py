@@ -9,8 +9,8 @@ from sympy.polys.matrices.sdm import SDM
 from wellposed.solver import verdicts
 from wellposed.solver.limits import Deadline
 from wellposed.solver.linear.arithmetic import COMPARE, CONSTANT, Evaluator, Linear, NotLinear, Undefined, bits, divide
-from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Number, Relation
-from wellposed.solver.solution import Solution, Violation
+from wellposed.solver.notation.syntax import NON_NEGATIVE, WHOLE, Formalization, Number, Operation, Relation
+from wellposed.solver.verdicts import Solution, Violation
 
 # Row reduction cannot be interrupted. Up to these sizes it takes milliseconds.
 _SAFE_CELLS = 600
@@ -45,7 +45,9 @@ class Reduction:
             deadline.check()
             self._substitute()
             rows = {each: row for each in self.open if each.op == "=" and (row := self._row(each)) is not None}
-            if not killable and not _is_small(list(rows.values())):
+            cells = len(rows) * len({name for row in rows.values() for name in row})
+            size = sum(bits(value) for row in rows.values() for value in row.values())
+            if not killable and (cells > _SAFE_CELLS or size > _SAFE_BITS):
                 raise NeedsWorker
             solved = _row_reduce(list(rows.values()), elimination_order(problem)) if rows else {}
             if CONSTANT in solved:
@@ -117,8 +119,9 @@ class Reduction:
         self._deductions.append((relations, list(values)))
 
     def _row(self, relation: Relation) -> Linear | None:
+        """The left side minus the right, with no term that is zero."""
         try:
-            return self._evaluator.difference(relation)
+            return self._evaluator.linear(Operation("add", (relation.left, Operation("neg", (relation.right,)))))
         except NotLinear:
             return None
         except Undefined as error:
@@ -143,14 +146,7 @@ def elimination_order(problem: Formalization) -> list[str]:
 
 
 def rational(number: Number) -> sympy.Rational:
-    if number.denominator == 1:
-        return sympy.Integer(number.numerator)
     return sympy.Rational.from_coprime_ints(number.numerator, number.denominator)
-
-
-def _is_small(rows: list[Linear]) -> bool:
-    cells = len(rows) * len({name for row in rows for name in row})
-    return cells <= _SAFE_CELLS and sum(bits(value) for row in rows for value in row.values()) <= _SAFE_BITS
 
 
 def _row_reduce(rows: list[Linear], order: Sequence[str]) -> dict[str, Linear]:

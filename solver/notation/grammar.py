@@ -1,6 +1,6 @@
 """The plain part of the notation as a grammar (GBNF). Left free, a small model writes prose and no statement at all."""
 
-from wellposed.solver.notation.vocabulary import FUNCTIONS
+from wellposed.solver.notation.syntax import FUNCTIONS
 
 
 def _taking(count: int) -> str:

@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import NoReturn, cast
 
 from wellposed.solver.limits import MAX_NESTING, Undecided
-from wellposed.solver.notation.syntax import Comparison, NotationError, Number, Operation, Relation, Tree
+from wellposed.solver.notation import syntax
+from wellposed.solver.notation.syntax import NotationError, Number, Operation, Relation, Tree, apply, quotient
 from wellposed.solver.notation.tokens import DEGREES, LOG_TO_A_BASE, Lexer, read_number
-from wellposed.solver.notation.vocabulary import PI, SPELLINGS, TAKE_ANGLES, apply, quotient
 
 _COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">="})
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
@@ -53,18 +53,18 @@ class Parser:
         relations = []
         first_name = len(self.names)
         left = self._sums(":")
-        if self._kind == "end" or (self._kind not in _COMPARISONS and self._starts_line()):
+        if self._kind not in _COMPARISONS:
+            if not self._starts_line():
+                self._expect("end")  # it names whatever else stands here
             self._fail("an equation needs `=` or another comparison")
         while self._kind in _COMPARISONS:
-            op = cast(Comparison, self._kind)
+            op = cast(syntax.Comparison, self._kind)
             next_start, next_name = self._offset + len(self._advance()), len(self.names)
             right = self._sums(":")
             names, text = self._names_since(first_name), self._text_since(start)
             sides = [(left[0], right[0])] if len(left) == len(right) == 1 else self._proportions(left, op, right, text)
             relations += [Relation(a, op, b, names, text) for a, b in sides]
             left, start, first_name = right, next_start, next_name
-        if not relations:
-            self._expect("end")
         return relations
 
     def _sums(self, separator: str) -> list[Tree]:
@@ -111,8 +111,7 @@ class Parser:
         first_token, first_name = self._index, len(self.names)
         terms = [self._product()]
         while (sign := self._kind) == "+" or sign == "-":
-            if self._starts_line():
-                self._check_continuation()
+            self._check_continuation()
             self._advance()
             term = self._product()
             terms.append(term if sign == "+" else Operation("neg", (term,)))
@@ -128,10 +127,8 @@ class Parser:
         return before == "=" and self._peek(self._kind == ")") in ("+", "-", "*", "/")
 
     def _check_continuation(self) -> None:
-        text, offset = self._lexer.text, self._offset
-        if re.search("[=<>≤≥≠]", text[offset : self._end].partition("\n")[0]) and any(
-            kind in _COMPARISONS for kind, _, _ in self._tokens[: self._index]
-        ):
+        compares = self._starts_line() and re.match("[^\n]*[=<>≤≥≠]", self._lexer.text[self._offset : self._end])
+        if compares and any(kind in _COMPARISONS for kind, _, _ in self._tokens[: self._index]):
             self._fail("this line may continue the last or be another equation; give each equation its own [[eq ...]]")
 
     def _product(self) -> Tree:
@@ -176,7 +173,7 @@ class Parser:
             self._advance()
         tree = self._operand()
         if self._in_angle and DEGREES.search(self._gap()):
-            tree = quotient(Operation("mul", (tree, PI)), 180)
+            tree = quotient(Operation("mul", (tree, syntax.PI)), 180)
         if self._kind == "!":
             self._advance()
             tree = Operation("factorial", (tree,))
@@ -213,7 +210,7 @@ class Parser:
             return Fraction(self._advance())
         if kind in ("frac", "binom"):
             self._advance()
-            args = self._braces(), self._braces()
+            args = [self._group() if self._kind == "{" else self._expected("`{`") for _ in range(2)]
             return quotient(*args) if kind == "frac" else apply("binomial", *args)
         return self._root() if kind in ("√", "∛") else self._expected("a number, a variable or `(`")
 
@@ -236,16 +233,17 @@ class Parser:
         offset, name = self._offset, self._advance()
         if name not in self._lexer.declared:
             if name in ("pi", "π"):
-                return PI
+                return syntax.PI
             if name == "e" and self._lexer.e_is_eulers:
                 return apply("exp", 1)
-            if self._lexer.is_function(name) and self._at_operand() and not self._starts_line():
+            is_function = name.lower() in syntax.SPELLINGS or LOG_TO_A_BASE.fullmatch(name)
+            if is_function and self._at_operand() and not self._starts_line():
                 return self._call(name.lower(), offset)
             if name in ("sin", "cos", "tan", "log", "ln") and self._kind in _POWERS:
                 raise NotationError(f"write the power after the call, as in {name}(x)^2", offset)
             if name.lower() in _WORDS:
                 raise NotationError(f"`{name}` is a word, not an operator or a declared variable", offset)
-            if self._kind in _CLOSERS and self._at_operand() and not self._lexer.is_variable(name):
+            if self._kind in _CLOSERS and self._at_operand() and name not in self._lexer.variables:
                 raise NotationError(f"`{name}` is neither a known function nor a declared variable", offset)
             if re.fullmatch(r"\W0[xob][0-9a-f]+", self._lexer.text[offset - 2 : offset + len(name)], re.IGNORECASE):
                 raise NotationError("write numbers in base ten", offset - 1)
@@ -257,13 +255,13 @@ class Parser:
             self._fail(f"{function} takes its arguments in parentheses")
         closer = _CLOSERS[self._advance()]
         in_bars, self._in_bars = self._in_bars, False
-        in_angle, self._in_angle = self._in_angle, function in TAKE_ANGLES
+        in_angle, self._in_angle = self._in_angle, function in syntax.TAKE_ANGLES
         args = self._sums(",")
         self._in_bars, self._in_angle = in_bars, in_angle
         self._expect(closer)
         written = self._text_since(offset)
         _check_arguments(function, len(args), written, offset)
-        if function in TAKE_ANGLES and not (DEGREES.search(written) or "pi" in written or "π" in written):
+        if function in syntax.TAKE_ANGLES and not (DEGREES.search(written) or "pi" in written or "π" in written):
             if self._lexer.has_degrees:  # outside an angle the sign is only a unit, so `a = 30°` makes a 30
                 raise NotationError(f"say that this angle is in degrees too, as in {function}(a°)", offset)
             if isinstance(args[0], int) and args[0] > 6:
@@ -282,9 +280,6 @@ class Parser:
         self._in_bars = in_bars
         self._expect(_CLOSERS[opener])
         return Operation(_FENCES[opener], (tree,)) if opener in _FENCES else tree
-
-    def _braces(self) -> Tree:
-        return self._group() if self._kind == "{" else self._expected("`{`")
 
     def _root(self) -> Tree:
         sign = self._advance()
@@ -340,7 +335,7 @@ class Parser:
 
 def _check_arguments(function: str, count: int, written: str, offset: int) -> None:
     """Refuse a call whose commas may group digits, as in `round(1,250)`. `max(1,200)` has only one valid reading."""
-    least, most = SPELLINGS.get(function, (1, 1))
+    least, most = syntax.SPELLINGS.get(function, (1, 1))
     direct = re.sub(r"\([^()]*\)", "", written.partition("(")[2])
     groups = _DIGIT_GROUP.findall(direct)
     plain_list = function in ("gcd", "lcm") and ", " not in direct and count != 2 * len(groups)  # gcd(24,36,120)

@@ -8,8 +8,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from wellposed.solver.limits import MAX_DIGITS, MAX_WRITTEN_DIGITS, Undecided
-from wellposed.solver.notation.syntax import NotationError, Number
-from wellposed.solver.notation.vocabulary import SPELLINGS
+from wellposed.solver.notation.syntax import SPELLINGS, NotationError, Number
 
 # Kind, text, offset. The kind is "number", "name", "fraction" (½), "raised" (²), "end", or the operator itself.
 Token: TypeAlias = tuple[str, str, int]
@@ -48,17 +47,16 @@ _STANDING_ALONE = re.compile(rf"(?<![\w.\\]){NAME}(?!\s*\()")
 _E_AS_VARIABLE = re.compile(r"(?<![^\W\d])(?<!ln\()(?<!log\()e(?!\w|\s*(?:\^|\*\*))")  # not `e^0.2` or `ln(e)`
 _EXPONENT = re.compile(r"[eE][-+]?[0-9]+")
 _OPERATORS = {"**": "^", "==": "=", "<>": "!=", "≤": "<=", "≥": ">=", "≠": "!="}
-_COMMANDS = {
-    **dict.fromkeys(("times", "cdot", "ast"), "*"),
-    **dict.fromkeys(("frac", "dfrac", "tfrac"), "frac"),
-    **dict.fromkeys(("le", "leq", "leqslant"), "<="),
-    **dict.fromkeys(("ge", "geq", "geqslant"), ">="),
-    **dict.fromkeys(("ne", "neq"), "!="),
+LATEX_SYMBOLS = {
+    **dict.fromkeys(("le", "leq", "leqslant"), "≤"),
+    **dict.fromkeys(("ge", "geq", "geqslant"), "≥"),
     **dict.fromkeys(("vert", "lvert", "rvert"), "|"),
-    **dict.fromkeys(("binom", "dbinom", "tbinom"), "binom"),
-    **{"div": "/", "lt": "<", "gt": ">", "%": "%", "sqrt": "√"},
+    **{"cdot": "*", "div": "/", "lt": "<", "gt": ">", "ne": "≠"},
     **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
 }
+_COMMANDS = {name: _OPERATORS.get(symbol, symbol) for name, symbol in LATEX_SYMBOLS.items()}
+_COMMANDS |= {"times": "*", "ast": "*", "neq": "!=", "%": "%", "sqrt": "√"}
+_COMMANDS |= {style + name: name for name in ("frac", "binom") for style in ("", "d", "t")}
 _LOOKALIKES = {"-": "−–‐‑‒﹣", "*": "×·⋅∙∗✕✖⨯•", "/": "÷∕⁄", "≤": "⩽≦", "≥": "⩾≧", "'": "′’", " ": "\u200b\u2060\ufeff"}
 _FOLD = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
@@ -97,16 +95,9 @@ class Lexer:
     def __init__(self, text: str, declared: Collection[str], spans: Collection[tuple[int, int]]) -> None:
         self.text, self.declared = text, declared
         self._statements = ";".join(text[start:end] for start, end in spans)
-        self._standing_alone = set(_STANDING_ALONE.findall(self._statements))
+        self.variables = {*declared, *_STANDING_ALONE.findall(self._statements)}  # or used as only a variable can be
         self.has_degrees = bool(DEGREES.search(self._statements))
         self.e_is_eulers = "e" not in declared and not _E_AS_VARIABLE.search(self._statements)
-
-    def is_variable(self, name: str) -> bool:
-        """Whether a name is declared, or is somewhere used as only a variable can be."""
-        return name in self.declared or name in self._standing_alone
-
-    def is_function(self, name: str) -> bool:
-        return (name.lower() in SPELLINGS or bool(LOG_TO_A_BASE.fullmatch(name))) and name not in self.declared
 
     def mixes_degrees_with_radians(self) -> bool:
         """Whether an angle in degrees may meet one in radians unconverted, as `a = atan(1)` does in `90° - a`."""
@@ -135,7 +126,7 @@ class Lexer:
             digits, stop = re.sub(r"[^0-9.]", "", grouped[0]), grouped.end()
         if exponent := _EXPONENT.match(self.text, stop, end):
             name = re.compile(NAME).match(self.text, stop, end)
-            if not (name and self.is_variable(name[0])):
+            if not (name and name[0] in self.variables):
                 return digits + exponent[0].lower(), exponent.end()
         return digits, stop
 

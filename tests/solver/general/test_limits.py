@@ -22,7 +22,7 @@ def square_root(square):
 
 def workers():
     running = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in running if "wellposed.solver.general.worker" in " ".join(child.cmdline())]
+    return [child for child in running if "wellposed.solver.general.pool" in " ".join(child.cmdline())]
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from wellposed.signatures.formalizer import NOTATION
 from wellposed.solver.limits import Deadline
 from wellposed.solver.notation.grammar import notation_grammar
 from wellposed.solver.notation.reading import read
-from wellposed.solver.notation.vocabulary import FUNCTIONS
+from wellposed.solver.notation.syntax import FUNCTIONS
 
 GRAMMAR = notation_grammar(most_steps=3)
 

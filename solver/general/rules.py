@@ -1,25 +1,20 @@
-"""Ways to solve one condition. Each gives options that together say exactly what the condition said, or None."""
+"""The rules that split a case: they solve one condition, or take a function of an unknown apart.
+
+Each gives options that together say exactly what was said before, or None if it does not apply.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
+from wellposed.solver.general import functions as fn
 from wellposed.solver.general import reals
-from wellposed.solver.general.algebraic import real_roots
-from wellposed.solver.general.conditions import Condition, Point
-from wellposed.solver.general.functions import Abs, Asin, Atan, Log, Power, RealFunction, Sin, Tan
+from wellposed.solver.general.cases import Case
+from wellposed.solver.general.conditions import Condition, Option
 from wellposed.solver.linear.arithmetic import Undefined
 
 _LARGEST = 10**15  # a constant that is quick to factor
-
-
-class Option(NamedTuple):
-    """One possibility: these replacements, under these conditions."""
-
-    replace: Point
-    conditions: Sequence[Condition] = ()
 
 
 def isolate(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
@@ -44,7 +39,7 @@ def divide_out(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
 
 def invert(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """`a f(x) + b = 0`, for a power, an exponential or an angle: either f(x) is -b/a, or both a and b are zero."""
-    expression = sympy.expand_mul(condition.expr) if condition.expr.has(Asin, Atan) else condition.expr
+    expression = sympy.expand_mul(condition.expr) if condition.expr.has(fn.Asin, fn.Atan) else condition.expr
     rest, factor, core = _peel(expression, *unknowns)
     try:
         ways = _inverses(core, -rest / factor, unknowns) if factor.free_symbols or reals.sign(factor) else []
@@ -58,16 +53,16 @@ def invert(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | Non
 
 def _inverses(call: Expr, value: Expr, unknowns: Sequence[Expr]) -> list[list[Condition]] | None:
     """The conditions of each way for a call to have this value. A power such as (1 + r)^360 is not multiplied out."""
-    if isinstance(call, Asin | Atan):
-        gap, room = call.args[0] - (Sin if isinstance(call, Asin) else Tan)(value), sympy.pi**2 / 4 - value**2
-        return [[Condition(room, ">=" if isinstance(call, Asin) else ">"), Condition(gap, "=")]]
+    if isinstance(call, fn.Asin | fn.Atan):
+        gap, room = call.args[0] - (fn.Sin if isinstance(call, fn.Asin) else fn.Tan)(value), sympy.pi**2 / 4 - value**2
+        return [[Condition(room, ">=" if isinstance(call, fn.Asin) else ">"), Condition(gap, "=")]]
     if _is_exponential(call, unknowns) and reals.sign(call.base - 1):
         return [[Condition(value, ">"), Condition(call.exp - sympy.log(value) / sympy.log(call.base), "=")]]
-    if not (call.is_Pow or isinstance(call, Power)) or not call.args[1].is_Rational or call.args[1] < 0:
+    if not (call.is_Pow or isinstance(call, fn.Power)) or not call.args[1].is_Rational or call.args[1] < 0:
         return None
     base, exponent = call.args
     needs = [Condition(value, ">=")] * (exponent.p % 2 == 0 or exponent.q % 2 == 0)
-    root = Power(value, 1 / exponent)
+    root = fn.Power(value, 1 / exponent)
     roots = [root, -root] if exponent.p % 2 == 0 and root != 0 else [root]
     return [[*needs, Condition(base - root, "=")] for root in roots]
 
@@ -75,7 +70,7 @@ def _inverses(call: Expr, value: Expr, unknowns: Sequence[Expr]) -> list[list[Co
 def undo_logarithm(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """Compare `a log(x)` with b, for constants a and b. A guard keeps x positive."""
     rest, factor, core = _peel(condition.expr, *unknowns)
-    if not isinstance(core, Log) or rest.free_symbols or factor.free_symbols or not (side := reals.sign(factor)):
+    if not isinstance(core, fn.Log) or rest.free_symbols or factor.free_symbols or not (side := reals.sign(factor)):
         return None
     return [Option({}, [Condition(side * (core.args[0] - reals.tidy(sympy.exp(-rest / factor))), condition.op)])]
 
@@ -86,7 +81,7 @@ def find_roots(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] |
     if others or len(coefficients := _coefficients(_numerator_of(condition.expr), unknown)) < 2:
         return None
     if all(coefficient.is_Rational for coefficient in coefficients):
-        return [Option({unknown: root}) for root in real_roots(sympy.Poly(coefficients, unknown))]
+        return [Option({unknown: root}) for root in reals.real_roots(sympy.Poly(coefficients, unknown))]
     if len(coefficients) != 3:
         return None
     if any(coefficient.free_symbols for coefficient in coefficients) and (options := factorize(condition, unknowns)):
@@ -102,7 +97,7 @@ def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | 
     numerator = _numerator_of(condition.expr)
     if not numerator.has(*unknowns):  # they cancel
         return [Option({}, [Condition(numerator, "=")])]
-    if not numerator.is_polynomial(*unknowns) or numerator.has(RealFunction):
+    if not numerator.is_polynomial(*unknowns) or numerator.has(fn.RealFunction):
         return None
     factors = [factor.as_base_exp() for factor in sympy.Mul.make_args(sympy.factor(numerator)) if factor.free_symbols]
     if sum(count for _, count in factors if count.is_Integer) < 2:
@@ -113,7 +108,7 @@ def factorize(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | 
 def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Option] | None:
     """Compare `a b^x` with `c d^y` by their logarithms, or solve a polynomial in `b^x`. Also for inequalities."""
     bases = [part.base for part in condition.expr.atoms(sympy.Pow, sympy.exp) if _is_exponential(part, unknowns)]
-    if not bases or not (size := Abs(reals.logarithm(min(bases, key=str)))):
+    if not bases or not (size := fn.Abs(reals.logarithm(min(bases, key=str)))):
         return None
 
     def logarithm(value: Expr) -> Expr:
@@ -141,7 +136,7 @@ def take_logarithms(condition: Condition, unknowns: Sequence[Expr]) -> list[Opti
     scale, power = sympy.ilcm(*(degree.q for degree in degrees)), sympy.Dummy()
     monomials = [power ** ((degree - min(degrees)) * scale) for degree in degrees]
     polynomial = sympy.Poly(sum(map(sympy.Mul, terms.values(), monomials)), power)
-    roots = [root for root in real_roots(polynomial) if reals.sign(root) > 0]
+    roots = [root for root in reals.real_roots(polynomial) if reals.sign(root) > 0]
     return [Option({}, [Condition(unit / scale - logarithm(root), "=")]) for root in roots]
 
 
@@ -189,6 +184,105 @@ def _product(expression: Expr) -> tuple[Expr, Expr] | None:
     factors = [factor for factor, _ in sympy.factor_list(rest)[1]]
     linear = [factor for factor in factors if sympy.total_degree(factor) == 1]
     return (linear[0], constant) if linear and len(factors) > 1 else None
+
+
+def unfold(call: Expr, case: Case) -> list[Option] | None:
+    """Replace a call by its smooth pieces, or by a new unknown with conditions."""
+    args = call.args
+    if isinstance(call, fn.Abs | fn.Min | fn.Max):
+        side = -1 if isinstance(call, fn.Min) else 1
+        rivals = (args[0], -args[0]) if isinstance(call, fn.Abs) else args
+        options = []
+        for place, best in enumerate(rivals):  # a tie goes to the first
+            wins = [Condition(side * (best - rival), ">" if at < place else ">=") for at, rival in enumerate(rivals)]
+            options.append(Option({call: best}, wins))
+        return options
+    if isinstance(call, fn.Floor | fn.Ceil):
+        whole = case.add_unknown(call)
+        excess = args[0] - whole if isinstance(call, fn.Floor) else whole - args[0]
+        return [Option({call: whole}, [Condition(whole, "whole"), Condition(excess, ">="), Condition(1 - excess, ">")])]
+    if isinstance(call, fn.Lcm):
+        product = args[0] * args[1]
+        return [
+            Option({call: fn.Abs(product) / fn.Gcd(*args)}, [Condition(product, "!=")]),
+            Option({call: sympy.S.Zero}, [Condition(product, "=")]),
+        ]
+    if isinstance(call, fn.Gcd):
+        return _common_divisors(call, case)
+    if isinstance(call, fn.Log):
+        exponent = case.add_unknown(call)
+        return [Option({call: exponent}, [Condition(sympy.exp(exponent) - args[0], "=")])]
+    if isinstance(call, fn.Sin | fn.Cos | fn.Tan):
+        start, turning = sympy.expand(args[0]).as_independent(*call.free_symbols, as_Add=True)
+        if case.is_whole(turning / sympy.pi / (1 if isinstance(call, fn.Tan) else 2)):
+            return [Option({call: call.func(start)})]
+        return _angles(call, case.add_unknown(call), case.add_unknown(call))
+    if not isinstance(call, fn.Power):
+        return None
+    base, exponent = args
+    if not exponent.is_Rational:
+        stays = base.free_symbols or (base == -1 and not case.is_whole(exponent))
+        return None if stays else _powers_of_a_constant(call)
+    root = case.add_unknown(call)
+    conditions = [Condition(root**exponent.q - base, "="), *[Condition(root, ">=")] * (exponent.q % 2 == 0)]
+    return [Option({call: root**exponent.p}, conditions)]
+
+
+def count_instead(whole: Expr, unknowns: list[Expr], case: Case) -> list[Option] | None:
+    """Where 120/p is whole for a real p, let that whole number k be the unknown, and p be 120/k."""
+    curved = [each for each in unknowns if each not in case.whole and whole.diff(each).free_symbols]
+    count = case.add_unknown(whole)
+    options = divide_out(Condition(whole - count, "="), curved)
+    return options and [Option(replace, [*needs, Condition(count, "whole")]) for replace, needs in options]
+
+
+def _angles(call: Expr, value: Expr, turns: Expr) -> list[Option]:
+    """The angles whose sine, cosine or tangent is `value`."""
+    [angle] = call.args
+    needs = [Condition(turns, "whole")]
+    if isinstance(call, fn.Tan):
+        gaps = [angle - fn.Atan(value) - sympy.pi * turns]
+    else:
+        angle += (sympy.pi / 2 if isinstance(call, fn.Cos) else 0) - 2 * sympy.pi * turns
+        gaps = [angle - fn.Asin(value), angle - sympy.pi + fn.Asin(value)]
+        needs += [Condition(1 - value, ">="), Condition(1 + value, ">=")]
+    return [Option({call: value}, [*needs, Condition(gap, "=")]) for gap in gaps]
+
+
+def _powers_of_a_constant(call: Expr) -> list[Option]:
+    """An unknown power of zero or of a negative number."""
+    base, exponent = call.args
+    one = sympy.S.One
+    if not reals.sign(base):
+        return [Option({call: one}, [Condition(exponent, "=")]), Option({call: 0 * one}, [Condition(exponent, ">")])]
+    if base == -1:
+        return [Option({call: (-one) ** odd}, [Condition((exponent + odd) / 2, "whole")]) for odd in (0, 1)]
+    size = fn.Power(-base, exponent)
+    return [Option({call: side * size}, [Condition(fn.Power(-1, exponent) - side, "=")]) for side in (1, -1)]
+
+
+def _common_divisors(call: Expr, case: Case) -> list[Option]:
+    a, b = sorted(call.args, key=lambda arg: not arg.free_symbols)
+    if b == 0 or a == b:
+        return [Option({call: fn.Abs(a)})]
+    scale = sympy.ilcm(*(arg.as_content_primitive()[0].q for arg in (a, b)))
+    if not (whole := case.is_whole(a) and case.is_whole(b)) and scale > 1:
+        return [Option({call: fn.Gcd(a * scale, b * scale) / scale})]
+    if whole and b.is_Integer:
+        options = []
+        for divisor in sympy.divisors(b.p):
+            quotient = a / divisor
+            larger = [quotient / prime for prime in sympy.primefactors(b.p // divisor)]
+            conditions = [Condition(quotient, "whole"), *(Condition(part - fn.Floor(part), ">") for part in larger)]
+            options.append(Option({call: sympy.Integer(divisor)}, conditions))
+        return options
+    divisor, m, n = (case.add_unknown(call) for _ in range(3))
+    conditions = [Condition(unknown, "whole") for unknown in ((divisor, m, n) if whole else (m, n))]
+    conditions += [Condition(a - divisor * m, "="), Condition(b - divisor * n, "=")]
+    return [
+        Option({call: divisor}, [*conditions, Condition(divisor, ">"), Condition(fn.Coprime(m, n), ">")]),
+        Option({call: sympy.S.Zero}, [Condition(a, "="), Condition(b, "=")]),
+    ]
 
 
 def _is_integral(expression: Expr) -> bool:
