@@ -6,8 +6,8 @@ python benchmarks/embedded_quality.py chinese         the check on 30 Math23K pr
 python benchmarks/embedded_quality.py solve           two routes, a chain of thought and a vote of three: 100 problems
 python benchmarks/embedded_quality.py paper           the solving paper's main rows on 30 ALGEBRA problems
 
-soundness_rows.py names the files in SOURCES. Replies are cached, so a run that is cut short resumes. Times hold only
-for a run that replays nothing.
+soundness_rows.py names the files in SOURCES. Replies are cached, so a run that is cut short resumes. A time leaves out
+what was replayed: add the chain of thought's to those of the vote and the two routes, which reuse its replies.
 """
 
 import argparse
@@ -50,10 +50,11 @@ def in_turn(flawed: Sequence[Item], sound: Sequence[Item], each: int) -> list[It
 
 
 def keyed_rows(sources: Path) -> list[Row]:
+    """The first rows of each kind were scored under other prompts, so these are the next."""
     rows = []
     for name, each in (("mathwell", 28), ("gsm8k", 12)):
-        reported = load_rows(name, sources)
-        rows += in_turn([row for row in reported if row.flawed], [row for row in reported if not row.flawed], each)
+        flawed, sound = ([row for row in load_rows(name, sources) if row.flawed is kind] for kind in (True, False))
+        rows += in_turn(flawed[each:], sound[each:], each)
     return shuffled(rows)
 
 
@@ -77,7 +78,7 @@ def solving_rows() -> list[Row]:
     """The ALGEBRA problems before the 160th, and GSM8K's labelled sample, were used in development."""
     used = json.loads((Path(__file__).parent / "data" / "soundness_rows.json").read_bytes())["gsm8k"]
     gsm8k = [problem for at, problem in enumerate(load_benchmark("gsm8k")) if at not in used]
-    problems = in_turn(shuffled(load_benchmark("algebra"))[160:], shuffled(gsm8k), 50)
+    problems = in_turn(shuffled(load_benchmark("algebra"))[:159:-1], shuffled(gsm8k)[::-1], 50)
     return [Row(p.id, ("algebra", "gsm8k")[at % 2], p.question, p.answer, False) for at, p in enumerate(problems)]
 
 
@@ -130,15 +131,16 @@ def vote(row: Row) -> str:
 
 
 def solve(rows: Sequence[Row], rivals: dict[str, Callable[[Row], str | None]], solver: dspy.Module) -> None:
+    answers = {name: run(name, rival, rows) for name, rival in rivals.items()}
     results = run(type(solver).__name__, lambda row: solver(question=row.question), rows)
     ours = [is_right(result and result.answer, row) for result, row in zip(results, rows, strict=True)]
     confirmed = [hit for hit, result in zip(ours, results, strict=True) if result and result.get("confirmed")]
     print(f"  {sum(ours)} of {len(rows)} right ({rate_interval(ours)})")
     print(f"  {len(confirmed)} confirmed, of which {sum(confirmed)} are right")
     print(f"  {Counter(row.source for row, hit in zip(rows, ours, strict=True) if hit)}")
-    for name, rival in rivals.items():
-        hits = [is_right(*pair) for pair in zip(run(name, rival, rows), rows, strict=True)]
-        print(f"  {sum(hits)} right; {Counter(row.source for row, hit in zip(rows, hits, strict=True) if hit)}")
+    for name, given in answers.items():
+        hits = [is_right(*pair) for pair in zip(given, rows, strict=True)]
+        print(f"{name}: {sum(hits)} right; {Counter(row.source for row, hit in zip(rows, hits, strict=True) if hit)}")
         print(f"  {paired_rate_test(ours, hits)}", flush=True)
 
 

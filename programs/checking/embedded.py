@@ -83,10 +83,11 @@ def _weigh(request: Request, answers: Answers, responses: Sequence[Route], added
     given = {name: _route(request, name, answer) for name, answer in answers.given.items()}
     agreeing, routes = [given[name] for name in answers.agreeing], [*given.values(), *responses]
     told = ", ".join(dict.fromkeys(route.answer for route in given.values())) or "no answer"
+    vouched = any(route.reaches_key for route in responses)
     if len(agreeing) < 2:
-        if len(given) < 2 or any(route.reaches_key is not False for route in routes):
+        if sum(route.reaches_key is False for route in given.values()) < 2 or vouched:
             raise CouldNotTell(f"could not tell: no two attempts agree, and they gave {told}")
-        reason = f"No two attempts agree, and none reaches the key: they gave {told}."
+        reason = f"No two attempts agree, and most miss the key: they gave {told}."
         doubt = request.finding(AMBIGUOUS, reason=reason, chance=_SCATTERED)
         return Decision([doubt], KeyTest("unchecked", routes), risk=_SCATTERED)
     verdicts = {route.reaches_key for route in agreeing}
@@ -94,7 +95,7 @@ def _weigh(request: Request, answers: Answers, responses: Sequence[Route], added
         key = KeyTest("agrees", agreeing) if True in verdicts else KeyTest("unchecked", routes)
         risk = round(_SOUND[answers.agreeing] + added_risk, 2)
         return Decision([], key if request.key else KeyTest("absent"), risk=risk, answer=answers.best)
-    if any(route.reaches_key for route in responses):
+    if vouched:
         raise CouldNotTell(f"could not tell: the responses reach the key, but the model gave {told}")
     key = KeyTest("disagrees", agreeing)
     risk = round(_WRONG_KEY[answers.agreeing] - _OUTVOTED * any(route.reaches_key for route in routes), 2)

@@ -68,7 +68,9 @@ def test_no_prompt_shows_the_key(check, server):
 
 def test_one_route_alone_confirms_no_key(check, server):
     with pytest.raises(CouldNotTell, match="no two attempts agree"):
-        check(BOXES, PLUS, key="19")
+        check(BOXES, PLUS, key="19", third="N/A")
+    scattered = check(BOXES, PLUS, key="19")
+    assert (scattered.error_types, scattered.key_status) == (["Ambiguous"], "unchecked")
     assert "19 or 84" in server.requests[-1]["messages"][-1]["content"]
     outvoted = check(BOXES, PLUS, key="19", third="84")
     assert (outvoted.error_types, outvoted.key_status, outvoted.answer) == (["AnswerKey"], "disagrees", "84")
