@@ -38,9 +38,9 @@ class Program(dspy.Module):
         """The constructor's arguments: JSON values, or other programs."""
         raise NotImplementedError
 
-    def opening_prompts(self, question: str = "", **inputs: Any) -> list[Messages]:
+    def opening_prompts(self, question: str) -> list[Messages]:
         """The prompts that are sent for every question, whatever the model replies."""
-        return one_prompt_each(self, question, inputs)
+        return one_prompt_each(self, question, {})
 
     def guides(self) -> dict[dspy.Predict, str]:
         """The predictors whose instructions this program ends with a guide, and that guide for an English problem."""

@@ -15,7 +15,7 @@ from wellposed.data.readers.columns import fold, no_question_column
 from wellposed.errors import InputError
 from wellposed.lm import Predictor
 from wellposed.lm.confidence import with_confidence
-from wellposed.programs.base import Program
+from wellposed.programs.base import Messages, Program, one_prompt_each
 from wellposed.signatures.classifier import column_signature
 from wellposed.versioned import read_saved
 
@@ -72,6 +72,9 @@ class ColumnClassifier(Program):
     def example(self, cells: Mapping[str, Any], place: str) -> dspy.Example:
         """A row of the table, by its columns' names, as an example for this program."""
         return _example({column: cells[column] for column in self.fields if column in cells}, place, self.inputs)
+
+    def opening_prompts(self, question: str = "", **inputs: Any) -> list[Messages]:
+        return one_prompt_each(self, question, inputs)
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         given = {self.fields.get(name, name): value for name, value in inputs.items()}

@@ -70,8 +70,8 @@ class Wording:
             self._given.add(Fraction(100))
         for cue, numbers in _COMMON_KNOWLEDGE.items():
             if cue.search(question):
-                scales = (1, Fraction(1, 100), *(numeral.value for numeral in self._numerals))  # 4 feet are 48 inches
-                self._given |= {Fraction(number * scale) for number in numbers for scale in scales}
+                scales = {Fraction(1), Fraction(1, 100), *(each.value for each in self._numerals)}  # 4 feet: 48 inches
+                self._given |= {number * scale for number in numbers for scale in scales}
         # Where the least or the most is asked for, a bound is the value to use.
         self._bounds = [] if _EXTREME.search(self._asking_sentences()) else list(self._find_bounds())
 
