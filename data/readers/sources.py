@@ -30,6 +30,7 @@ Source = StrPath | Iterable[Any]
 
 _GZIP = b"\x1f\x8b"
 _UNSUPPORTED = {b"\xd0\xcf\x11\xe0": "an old or password-protected Office file", b"{\\rt": "rich text"}
+_UNSUPPORTED |= {b"%PDF": "a PDF", b"\xff\xff\xff\xff": "an Arrow stream"}
 _JSON_START = re.compile(r'\s*(\[\s*[{"\]]|\[\s*\[\s*\{|\{\s*["}])')
 _XML_START = re.compile(r"\s*<(\?xml|quiz>)")
 
@@ -142,7 +143,5 @@ def _read_text(file: TextFile, suffix: str, column: str | None) -> Contents:
     if column is not None or has_columns(file):
         return read_delimited(file, column)
     if suffix in (".html", ".htm", ".yaml", ".yml", ".xls", ".xlsx"):
-        raise InputError(
-            f"{file.name}: it holds no table that can be read; save the problems again as XLSX, CSV or JSON"
-        )
+        raise InputError(f"{file.name}: it holds no table that can be read; save it again as XLSX, CSV or JSON")
     return read_plain_text(file)

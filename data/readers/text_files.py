@@ -93,7 +93,8 @@ class TextFile:
         found = chardet.detect(
             sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
         )
-        if not (encoding := found["encoding"]):
+        unknown = found["mime_type"] == "application/octet-stream"  # as a short text with one control character is
+        if not (encoding := "utf-8" if unknown else found["encoding"]):
             raise InputError(f"{self.name}: this is {found['mime_type']}, not text; save it as CSV, or give --encoding")
         if encoding not in _UNICODE:
             # One damaged byte rules UTF-8 out for chardet, and its next guess would garble every intact character.

@@ -244,7 +244,9 @@ def test_plain_text_by_line_or_by_paragraph(read):
         ("a.txt", "One?\nTwo?\n\nAnn has 3 and\nbuys 2. Sum?\n", "a.txt, line 4: this looks like one problem"),
         ("a.txt", "Ann has 3 pens and\nbuys 2. How many has she?\n", "a.txt, line 1: this looks like one problem"),
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "a.xls: this is an old or password-protected Office file"),
-        ("a.txt", b"%PDF-1.4\n1 0 obj\n", "a.txt: this is application/pdf, not text"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt: this is image/png, not text"),
+        ("a.arrow", b"\xff\xff\xff\xff\x10\x01\0\0", "a.arrow: this is an Arrow stream"),
+        ("a.bin", bytes(range(32)), "a.bin, line 1: it holds a NUL character"),
         ("a.txt", b"{\\rtf1 What is 2 + 2?}", "a.txt: this is rich text"),
         ("a.xlsx", "<html><p>Sign in</p></html>", "a.xlsx: it holds no table"),
         ("a.jsonl", '"Why?"\n"How?" "When?"\n', "a.jsonl, line 2: not valid JSON: extra data"),
@@ -255,6 +257,16 @@ def test_plain_text_by_line_or_by_paragraph(read):
 def test_what_is_ambiguous_or_broken_is_named(read, name, content, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+def test_a_pdf_is_refused_whatever_encoding_is_given(read):
+    with pytest.raises(InputError, match="this is a PDF"):
+        read(b"%PDF-1.4\n1 0 obj\n", "a.pdf", encoding="latin-1")
+
+
+def test_a_short_text_with_a_control_character_is_still_text(read):
+    question = "What is \boxed{2 + 2}?"  # as a shell leaves LaTeX, with a backspace in it
+    assert [row.question for row in read(question, "a.txt")] == [question]
 
 
 def test_the_fingerprint_follows_the_rows_and_not_the_file(read):
