@@ -19,7 +19,7 @@ from wellposed.programs.checking.wording import Wording
 from wellposed.programs.formalizer import DeclarativeSolver, with_retries, worked_examples
 from wellposed.signatures.baselines import Reason
 from wellposed.signatures.formalizer import with_objection, without_objection
-from wellposed.signatures.grounding import Ground, Settle, on_difference, on_doubt, on_fault
+from wellposed.signatures.grounding import FAILED, WRONG, Ground, Settle, on_difference
 from wellposed.solver import Status
 from wellposed.solver.notation.numerals import numbers_in
 
@@ -133,8 +133,8 @@ class TwoRouteSolver(Program):
 
         def objection(equations: Grounded) -> str:
             if not (answer := equations.solution.answer):
-                return equations.reminder or on_fault(equations.solution.explanation)
-            return "" if same_answer(answer, in_words, question) else on_doubt(answer)
+                return equations.reminder or FAILED.format(equations.solution.explanation)
+            return "" if same_answer(answer, in_words, question) else WRONG.format(answer)
 
         tries = with_retries(partial(self.ground.equations, question), objection)
         return tries[0] if tries[0].solution.answer and objection(tries[-1]) else tries[-1]

@@ -5,7 +5,12 @@ A small model reads them on a CPU, so every token costs time.
 
 import dspy
 
+# What a second try is told of the first.
 CIRCULAR = "A first try gave 0, because it set two different things equal. Write ? for what the problem does not give."
+WRONG = "A first try gave {}, which is wrong. Use every fact that the answer needs."
+LEFT_OPEN = "A first try found no value for: {}. If the problem settles it, write that equation. If not, keep ?"
+INEXACT = 'The words "{}" give no exact number. Write ? for that quantity, and use it in the equations.'
+FAILED = "A first try failed. {} Write what the problem says, fact by fact."
 
 
 class Ground(dspy.Signature):
@@ -29,19 +34,3 @@ class Settle(dspy.Signature):
 
 def on_difference(words: str | None, solver: str | None) -> str:
     return f"Two tries disagree: {solver} or {words}. Check each step." if words and solver else "Check each step."
-
-
-def on_doubt(answer: str) -> str:
-    return f"A first try gave {answer}, which is wrong. Use every fact that the answer needs."
-
-
-def on_open(names: str) -> str:
-    return f"A first try found no value for: {names}. If the problem settles it, write that equation. If not, keep ?"
-
-
-def on_inexact(words: str) -> str:
-    return f'The words "{words}" give no exact number. Write ? for that quantity, and use it in the equations.'
-
-
-def on_fault(explanation: str) -> str:
-    return f"A first try failed. {explanation} Write what the problem says, fact by fact."

@@ -134,7 +134,7 @@ class Checker(Program):
         settings["prove"] |= solve
         return Request(question, key, self.classifier_for(question), responses, **settings)
 
-    def _method(self, request: Request) -> Method[Any]:
+    def _method(self, request: Request) -> Method:
         if request.ask == "disputed" and any(route.reaches_key for route in from_responses(request)):
             return Undisputed()
         # An embedded model's opinions are near chance, and long prompts take it minutes, so it has its own calls.

@@ -1,12 +1,12 @@
 """The soundness check for a small model. Its opinions are near chance, so only its answers and equations are used."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import cast
 
 from wellposed.errors import CouldNotTell
 from wellposed.findings import Evidence, Finding
 from wellposed.programs.base import Messages
-from wellposed.programs.checking.evidence import ANSWER_KEY, Attempt, Examination, solver_evidence
+from wellposed.programs.checking.evidence import ANSWER_KEY, Examination, solver_evidence
 from wellposed.programs.checking.grounding import GOAL, Grounded
 from wellposed.programs.checking.request import Request, same_answer
 from wellposed.programs.checking.risk import AMBIGUOUS
@@ -32,12 +32,7 @@ _WRONG_KEY: _ByAgreeing = {("solver", "words"): 0.9, ("solver", "third"): 0.7, (
 _PER_RETRY, _OUTVOTED = 0.05, 0.2
 
 
-@dataclass(frozen=True, kw_only=True)
-class GroundedExamination(Examination):
-    grounded: Grounded
-
-
-class EmbeddedMethod(Method[GroundedExamination]):
+class EmbeddedMethod(Method):
     """Solve in words and by equations. Accuse the text if a fault survives a second try, and the key if two agree."""
 
     def __init__(self) -> None:
@@ -56,18 +51,16 @@ class EmbeddedMethod(Method[GroundedExamination]):
         answer = self.words(request.question)
         return Opinion(routes=[*from_responses(request), *([_route(request, "words", answer)] if answer else [])])
 
-    def formalize(self, request: Request, opinion: Opinion) -> list[GroundedExamination]:
+    def formalize(self, request: Request, opinion: Opinion) -> list[Examination]:
         tries = with_retries(
             lambda objection: self.ground.equations(request.question, objection), _Story(request, opinion).objection
         )
-        return [
-            GroundedExamination(request, (Attempt("", each.formalization, each.solution),), grounded=each)
-            for each in reversed(tries)
-        ]
+        return [Examination(request, (each,)) for each in reversed(tries)]
 
-    def decide(self, request: Request, opinion: Opinion, examinations: Sequence[GroundedExamination]) -> Decision:
+    def decide(self, request: Request, opinion: Opinion, examinations: Sequence[Examination]) -> Decision:
         """Raises `CouldNotTell` where the routes neither clear the problem nor agree on what is wrong."""
-        story, first, last = _Story(request, opinion), examinations[-1].grounded, examinations[0].grounded
+        story = _Story(request, opinion)
+        first, last = cast(Grounded, examinations[-1].main), cast(Grounded, examinations[0].main)
         if flaw := story.flaw(first, last):
             return Decision([flaw], KeyTest("unchecked" if request.key else "absent"), risk=flaw.chance)
         solved = story.answer(first, last)
@@ -124,9 +117,9 @@ class _Story:
         if grounded.reminder:
             return grounded.reminder
         if self.inexact and not grounded.has_unknown:
-            return say.on_inexact(self.inexact[0])
+            return say.INEXACT.format(self.inexact[0])
         if solution.status is not Status.SOLVED:
-            return "" if self._borne_out(grounded) else say.on_fault(solution.explanation)
+            return "" if self._borne_out(grounded) else say.FAILED.format(solution.explanation)
         return say.CIRCULAR if solution.value == 0 and not self.request.fits(0) else ""  # 0 is seldom meant
 
     def flaw(self, first: Grounded, last: Grounded) -> Finding | None:

@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from wellposed.errors import ModelError
+from wellposed.programs.checking.evidence import Attempt
 from wellposed.programs.checking.wording import Wording
-from wellposed.signatures.grounding import on_open
-from wellposed.solver import Solution, Status, solve
+from wellposed.signatures.grounding import LEFT_OPEN
+from wellposed.solver import Status
 from wellposed.solver.notation.grammar import EXPRESSIONS
 from wellposed.solver.notation.principles import NOT_USED
 
@@ -36,7 +36,7 @@ quote ::= ["] [^"<\\n]{{1,120}} ["] ": "{EXPRESSIONS}"""
 
 
 @dataclass(frozen=True)
-class Grounded:
+class Grounded(Attempt):
     """A formalization that says no more than the problem does, and what the solver made of it.
 
     Attributes:
@@ -47,8 +47,6 @@ class Grounded:
         unused: A note for each number of the problem that no line uses.
     """
 
-    formalization: str
-    solution: Solution
     answer: str | None
     quotes: dict[str, str]
     why_unknown: dict[str, str]
@@ -59,7 +57,7 @@ class Grounded:
     def reminder(self) -> str:
         """What the model is told of the quantities that it left open. Empty if the answer depends on none."""
         names = ", ".join(variable.name for variable in self.solution.missing)
-        return " ".join([on_open(names), *self.unused]) if names else ""
+        return " ".join([LEFT_OPEN.format(names), *self.unused]) if names else ""
 
 
 def ground(facts: str, question: str) -> Grounded:
@@ -72,17 +70,17 @@ def ground(facts: str, question: str) -> Grounded:
         if -value not in writer.negated:
             writer.state_impossible(text, value)
     formalization = "\n".join([*writer.lines, *([f"[[answer {GOAL}]]"] if GOAL in writer.quotes else [])])
-    solution = solve(formalization, question=question, in_order=True)
+    solution = Attempt.of(formalization, question, in_order=True).solution
     if solution.status is Status.SOLVED and wording.counts_whole_things:
         for name in writer.summands(GOAL):
             formalization = formalization.replace(f"[[var {name}: amount]]", f"[[var {name}: count]]")
-        solution = solve(formalization, question=question, in_order=True)
-    arithmetic = solve(_KIND.sub("]]", formalization)) if solution.status is Status.IMPLAUSIBLE else solution
-    if arithmetic.interrupted:
-        raise ModelError(f"the solver was interrupted: {arithmetic.explanation}")
+        solution = Attempt.of(formalization, question, in_order=True).solution
+    answer = solution.answer
+    if solution.status is Status.IMPLAUSIBLE:
+        answer = Attempt.of(_KIND.sub("]]", formalization)).solution.answer
     unused = tuple(note for note in solution.notes if note.endswith(NOT_USED))
     has_unknown = bool(writer.why_unknown) or "= ?" in facts
-    return Grounded(formalization, solution, arithmetic.answer, writer.quotes, writer.why_unknown, has_unknown, unused)
+    return Grounded("", formalization, solution, answer, writer.quotes, writer.why_unknown, has_unknown, unused)
 
 
 class _Writer:

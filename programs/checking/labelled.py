@@ -45,7 +45,7 @@ class Weigher(Predictor):
         return outputs
 
 
-class LabelMethod(Method[Examination]):
+class LabelMethod(Method):
     """The classifier labels the problem, the model formalizes it, and a third call weighs what stands against it."""
 
     def __init__(self) -> None:

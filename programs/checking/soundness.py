@@ -69,7 +69,7 @@ class Screener(Predictor):
         return outputs
 
 
-class SoundnessMethod(Method[Examination]):
+class SoundnessMethod(Method):
     """Spends a call only where it can change the verdict. Only `compare` and `confirm` ever see the key."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:

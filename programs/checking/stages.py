@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Generic, TypeVar
 
 import dspy
 
@@ -13,8 +12,6 @@ from wellposed.programs.checking.evidence import Examination
 from wellposed.programs.checking.request import Request
 from wellposed.programs.checking.risk import Doubt, either, strongest
 from wellposed.programs.checking.routes import KeyTest, Route, from_responses
-
-Work = TypeVar("Work", bound=Examination)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class Decision:
     notes: Sequence[str] = ()
 
 
-class Method(dspy.Module, Generic[Work]):
+class Method(dspy.Module):
     """The model calls that fill the stages: whose opinion is taken, who formalizes, and what confirms a fault.
 
     A stage that a method does not fill makes no call.
@@ -61,11 +58,11 @@ class Method(dspy.Module, Generic[Work]):
     def opinion(self, request: Request) -> Opinion:
         return Opinion(routes=from_responses(request))
 
-    def formalize(self, request: Request, opinion: Opinion) -> Sequence[Work]:
+    def formalize(self, request: Request, opinion: Opinion) -> Sequence[Examination]:
         """The problem restated and solved, the best try first. No prompt here shows the key or the opinion."""
         return []
 
-    def decide(self, request: Request, opinion: Opinion, examinations: Sequence[Work]) -> Decision:
+    def decide(self, request: Request, opinion: Opinion, examinations: Sequence[Examination]) -> Decision:
         raise NotImplementedError
 
     def opening_prompts(self, request: Request) -> list[Messages]:
@@ -77,7 +74,7 @@ class Method(dspy.Module, Generic[Work]):
         return []
 
 
-class Undisputed(Method[Examination]):
+class Undisputed(Method):
     """No call at all, for a problem whose responses reach its key when only disputed ones are asked about."""
 
     def decide(self, request: Request, opinion: Opinion, examinations: Sequence[Examination]) -> Decision:

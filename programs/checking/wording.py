@@ -61,6 +61,8 @@ class Wording:
 
     def __init__(self, question: str) -> None:
         self.question = question
+        self._asking = "".join(sentence for sentence in _SENTENCE.findall(question) if _ASKING.search(sentence))
+        self.asks = bool(self._asking)
         self.signed = bool(_SIGNED.search(question) or "=" in question)
         self._located = list(located_numerals(question))
         self._numerals = [numeral for _, numeral in self._located]
@@ -73,7 +75,7 @@ class Wording:
                 scales = {Fraction(1), Fraction(1, 100), *(each.value for each in self._numerals)}  # 4 feet: 48 inches
                 self._given |= {number * scale for number in numbers for scale in scales}
         # Where the least or the most is asked for, a bound is the value to use.
-        self._bounds = [] if _EXTREME.search(self._asking_sentences()) else list(self._find_bounds())
+        self._bounds = [] if _EXTREME.search(self._asking) else list(self._find_bounds())
 
     def gives(self, value: Fraction) -> bool:
         parts = {Fraction(part) for numeral in self._numerals for part in numeral.value.as_integer_ratio()}
@@ -96,13 +98,9 @@ class Wording:
         return [*unnumbered, *(bound.words for bound in self._bounds)]
 
     @property
-    def asks(self) -> bool:
-        return bool(self._asking_sentences())
-
-    @property
     def counts_whole_things(self) -> bool:
         """Whether it asks how many there are of a thing that is no unit, and that the story never splits."""
-        asked = _COUNTED.search(self._asking_sentences())
+        asked = _COUNTED.search(self._asking)
         if not asked or is_unit(asked[1]) or self.signed:
             return False
         of_it = re.compile(rf"(?! of the)(?: \w+){{0,2}} {asked[1][:-1]}", re.IGNORECASE)  # not a share of them
@@ -111,9 +109,6 @@ class Wording:
 
     def negative_amounts(self) -> list[tuple[str, Fraction]]:
         return [] if self.signed else [(each.text, each.value) for each in self._numerals if each.value < 0]
-
-    def _asking_sentences(self) -> str:
-        return "".join(sentence for sentence in _SENTENCE.findall(self.question) if _ASKING.search(sentence))
 
     def _find_bounds(self) -> Iterator[Bound]:
         text, end = self.question, 0
