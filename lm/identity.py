@@ -37,11 +37,6 @@ def is_embedded(lm: dspy.BaseLM | None = None) -> bool:
     return hasattr(current_lm(lm).engine, "weights")
 
 
-def is_default_model(lm: dspy.BaseLM | None = None) -> bool:
-    """Whether this is the embedded model only because the user named none."""
-    return is_embedded(lm) and not current_lm(lm).engine.named
-
-
 def fetch_weights(lm: dspy.BaseLM | None = None) -> None:
     """Download an embedded model now, where Ctrl-C can stop it, and not in the thread of the first call."""
     if is_embedded(lm):

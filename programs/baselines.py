@@ -73,11 +73,11 @@ class PALSolver(Program):
         program = self.write(question=question).program
         if fenced := _FENCED.search(program):
             program = textwrap.dedent(fenced[1]).strip()
-        execution = run_python(f"{program}\n\nsolution()", seconds=self.seconds)
-        if execution.error or (value := number_of(execution.value)) is None:
-            error = execution.error or f"solution() returned no usable number, but a {type(execution.value).__name__}"
+        returned, error = run_python(f"{program}\n\nsolution()", seconds=self.seconds)
+        if error or (value := number_of(returned)) is None:
+            error = error or f"solution() returned no usable number, but a {type(returned).__name__}"
             return dspy.Prediction(program=program, answer=None, value=None, error=error)
-        return dspy.Prediction(program=program, answer=str(execution.value), value=value, error=None)
+        return dspy.Prediction(program=program, answer=str(returned), value=value, error=None)
 
 
 def number_of(answer: object) -> Fraction | None:

@@ -20,13 +20,6 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 _SLOT = "\ue000{}\ue001"  # private-use characters, so that `{{name}}` in a user's text stays text
 
 
-def as_predictor(original: dspy.Predict) -> Predictor:
-    """A copy that can show its prompt, as it is for a model with no reasoning of its own."""
-    predictor: Predictor = mix_in(copy.copy(original))
-    predictor.lm = dspy.BaseLM("any")
-    return predictor
-
-
 def describe_calls(program: dspy.Module) -> dict[str, Call]:
     """The call of each of the program's predictors, by its path."""
     guides = dict(pair for part in find_modules(program, Program).values() for pair in part.guides().items())
@@ -34,7 +27,8 @@ def describe_calls(program: dspy.Module) -> dict[str, Call]:
 
 
 def _describe_call(original: dspy.Predict, guide: str | None) -> Call:
-    predictor = as_predictor(original)
+    predictor: Predictor = mix_in(copy.copy(original))
+    predictor.lm = dspy.BaseLM("any")  # the prompt is that for a model with no reasoning of its own
     if guide:
         predictor.signature = with_guide(predictor.signature, guide)
     signature, choices = predictor.sent_signature(), predictor.choices()

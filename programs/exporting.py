@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import dspy
@@ -12,8 +13,9 @@ from wellposed.files import StrPath, write_text
 from wellposed.lm import Predictor
 from wellposed.lm.adapters import name_in_force
 from wellposed.lm.identity import digest
+from wellposed.lm.predictor import mix_in
 from wellposed.programs.base import Program, all_predictors, find_modules
-from wellposed.programs.calls import as_predictor, describe_calls
+from wellposed.programs.calls import describe_calls
 from wellposed.programs.classifier import Classifier
 from wellposed.programs.formalizer import Formalizer
 from wellposed.programs.schema import CUSTOM, SAMPLING_OPTIONS, Call, PredictorState, ProgramFile, Recipe
@@ -93,7 +95,7 @@ def _state(predictor: dspy.Predict) -> dict[str, Any]:
 
 def _for_the_file(predictor: dspy.Predict, call: Call) -> PredictorState:
     state = _state(predictor)
-    own, sent = state["instructions"].split("\n\n"), as_predictor(predictor).prompt_signature().instructions
+    own, sent = state["instructions"].split("\n\n"), mix_in(copy(predictor)).prompt_signature().instructions
     # Split where the program inserts its own text, so that the messages can quote each part.
     if at := next((at for at in range(len(own)) if not sent.startswith("\n\n".join(own[: at + 1]))), 0):
         state |= {"instructions": "\n\n".join(own[:at]), "closing": "\n\n".join(own[at:])}

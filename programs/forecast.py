@@ -9,7 +9,7 @@ from typing import Any
 import dspy
 
 from wellposed.errors import BeyondDefaultModel
-from wellposed.lm import Usage, estimate, fetch_weights, is_default_model, is_embedded
+from wellposed.lm import Usage, estimate, fetch_weights, is_embedded
 from wellposed.programs.base import Messages, Program, find_modules, one_prompt_each
 from wellposed.programs.checking.corrector import Corrector
 from wellposed.programs.checking.soundness import has_own_rules, is_soundness
@@ -67,9 +67,9 @@ def ready_embedded(
         time = f"The embedded model may take about {_in_words(minutes)} on this CPU, for {work}"
         if minutes > MOST_MINUTES:
             obstacles.append(f"{time} ({less})")
-        elif not (obstacles and is_default_model(lm)):
+        elif lm.engine.named or not obstacles:
             logger.warning(f"{time}.")
-    if obstacles and is_default_model(lm):
+    if obstacles and not lm.engine.named:
         refusal = f"{obstacles[0]}. To run it anyway, name it (--lm embedded); or name a stronger model"
         if not dry:
             raise BeyondDefaultModel(refusal[0].lower() + refusal[1:])

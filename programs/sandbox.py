@@ -5,7 +5,6 @@ the host lends them, and nothing is lent here.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from wellposed.errors import InputError, import_extra
@@ -16,19 +15,8 @@ _LONGEST_ERROR = 300
 _GRACE_SECONDS = 5  # then the worker is killed, whatever it is doing
 
 
-@dataclass(frozen=True)
-class Execution:
-    """What a program came to: the value of its last expression, or the reason why there is none."""
-
-    value: Any = None
-    error: str | None = None
-
-
-def run_python(code: str, seconds: float = 5.0) -> Execution:
-    """Run `code` in a fresh sandbox. A fault of the program, or a limit that it hits, becomes `error`.
-
-    To get a function's result, end with a call: `run_python(f"{program}\\nsolution()")`. Safe to call from threads.
-    """
+def run_python(code: str, seconds: float) -> tuple[Any, str | None]:
+    """The value of the last expression in a fresh sandbox, and the fault or limit, if any, that kept it from one."""
     if not 0 < seconds < math.inf:
         raise InputError(f"the sandbox's time limit must be above zero, not {seconds} s")
     monty = import_extra("pydantic_monty", "sandbox")
@@ -37,9 +25,9 @@ def run_python(code: str, seconds: float = 5.0) -> Execution:
     with monty.Monty(max_processes=1, request_timeout=seconds + _GRACE_SECONDS) as pool:
         try:
             with pool.checkout(limits=limits, os_policy={"sleep": "zero", "random_start": {"seed": 0}}) as session:
-                return Execution(session.feed_run(code, print_callback=printed))
+                return session.feed_run(code, print_callback=printed), None
         except monty.MontyError as error:
-            return Execution(error=_describe(error, seconds))
+            return None, _describe(error, seconds)
 
 
 def _describe(error: Exception, seconds: float) -> str:

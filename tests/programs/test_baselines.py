@@ -12,7 +12,7 @@ from wellposed.programs.sandbox import run_python
 
 @pytest.mark.parametrize("example", worked_examples("baselines", 8), ids=lambda example: example["answer"])
 def test_each_worked_program_returns_its_answer(example):
-    assert run_python(f"{example['program']}\nsolution()").value == pytest.approx(float(example["answer"]))
+    assert run_python(f"{example['program']}\nsolution()", 30) == (pytest.approx(float(example["answer"])), None)
 
 
 def test_all_methods_are_shown_the_same_problems():

@@ -5,7 +5,7 @@ from collections import namedtuple
 import pytest
 
 from wellposed import InputError, ModelAccessError, connect
-from wellposed.lm import fetch_weights, is_default_model
+from wellposed.lm import fetch_weights
 from wellposed.lm.embedded import convert, machine, weights
 from wellposed.lm.embedded.weights import DEFAULT_GGUF, DEFAULT_SOURCE, SMALL_MODEL, find_weights
 
@@ -48,7 +48,7 @@ def test_the_default_is_the_hubs_gguf_and_is_fetched_only_when_needed(hub, tmp_p
 
 def test_the_default_can_be_asked_for_by_name():
     assert connect("embedded").model == connect().model
-    assert is_default_model(connect()) and not is_default_model(connect("embedded"))
+    assert connect("embedded").engine.named and not connect().engine.named
 
 
 def test_where_that_is_refused_the_same_model_is_converted_once(hub, caplog):
