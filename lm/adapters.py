@@ -11,9 +11,8 @@ from dspy.utils.exceptions import AdapterParseError
 from wellposed.errors import InputError
 from wellposed.lm.confidence import CONFIDENCE, asks_confidence, read_confidence, without_confidence
 from wellposed.lm.enums import reading_enum_names
-from wellposed.lm.lists import read_list
 from wellposed.lm.markup import ENTITY, as_text, map_text, unescaped
-from wellposed.lm.replies import chat_sections, json_object, without_thinking, xml_fields
+from wellposed.lm.replies import chat_sections, json_object, read_list, without_thinking, xml_fields
 
 AdapterName = Literal["xml", "chat", "json"]
 Signature = Any  # a signature class; mypy does not take `type[Any]` for hashable

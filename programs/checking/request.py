@@ -1,15 +1,20 @@
-"""One problem to check, with the checker's settings."""
+"""One problem to check, with the checker's settings, and what is held against its own key and words."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from wellposed.findings import Evidence, Finding
-from wellposed.programs.checking.quotes import locate_quote
 from wellposed.programs.classifier import Classifier
 from wellposed.solver import matches_key
 from wellposed.taxonomy import Taxonomy
 
 Ask = Literal["all", "disputed"]
+
+_MARKS = str.maketrans("‘’“”−–—", "''\"\"---")
+_WRAPPING = " \t\n\"'`‘’“”「」『』"
+_ELLIPSIS = re.compile(r"\.{3,}|…+")
 
 
 @dataclass(frozen=True)
@@ -65,3 +70,25 @@ def same_answer(first: str | None, second: str | None, question: str) -> bool | 
         return None
     forward = first == second or matches_key(first, second, question=question)
     return forward or matches_key(second, first, question=question) or forward
+
+
+def locate_quote(quote: str, text: str) -> str:
+    """The stretch of `text` that was quoted, or "" if there is none: a report shows only the problem's own words.
+
+    Case, spacing, character width and the style of quotation marks may differ, and an ellipsis may skip words.
+    """
+    quote = quote.strip(_WRAPPING)
+    if quote in text:
+        return quote
+    parts = filter(None, map(_fold, _ELLIPSIS.split(quote.rstrip(".,?。，？"))))
+    in_order = "".join(f"(?>.*?({re.escape(part)}))" for part in parts)  # atomic, so that a miss never backtracks
+    if not (in_order and (found := re.match(in_order, _fold(text)))):
+        return ""
+    places = [place for place, character in enumerate(text) for _ in _fold(character)]
+    return text[places[found.start(1)] : places[found.end() - 1] + 1]
+
+
+def _fold(text: str) -> str:
+    """One character at a time, so that each folded character can be traced to its place."""
+    folded = "".join(unicodedata.normalize("NFKC", character).casefold() for character in text)
+    return "".join(folded.translate(_MARKS).split())

@@ -9,7 +9,7 @@ from scripted import Fault, xml
 
 from wellposed import Finding, ModelError, load
 from wellposed.programs import Checker, Classifier, Corrector
-from wellposed.programs.checking.quotes import locate_quote
+from wellposed.programs.checking.request import locate_quote
 from wellposed.programs.choosing import choose_program
 
 PRICE = "A coat costs $200. It is cut by 10%, then by 5%. What is the price now?"
