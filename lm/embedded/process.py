@@ -3,6 +3,7 @@
 A child keeps llama.cpp's logs, signal handlers and crashes out of the user's process, and ends with its parent.
 """
 
+import atexit
 import json
 import os
 import secrets
@@ -49,6 +50,7 @@ class Process:
             self.child = subprocess.Popen(
                 [sys.executable, "-P", _SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0
             )
+            atexit.register(self.child.kill)  # while it loads, or a fork holds its stdin, it cannot see us end
             assert self.child.stdin and self.child.stdout
             self.child.stdin.write(json.dumps(settings).encode() + b"\n")
             if not (address := self.child.stdout.readline()):

@@ -25,6 +25,7 @@ class Server:
         self.process: Process | None = None
         self._prefixes = Prefixes(path)
         self._slots = SLOTS
+        self._failure: Exception | None = None  # of the last load that failed
         self._busy: set[int] = set()
         self._change = threading.Condition()
 
@@ -59,17 +60,26 @@ class Server:
 
     @contextmanager
     def _slot(self) -> Iterator[tuple[Process, int]]:
-        """A free slot. llama.cpp is started, or started again with other slots, only while none is busy."""
+        """A free slot. llama.cpp is started, or started again with other slots, only while none is busy.
+
+        If it fails, so do the calls that were waiting: after a Ctrl-C, starting it for them would hold up the exit.
+        """
+        earlier_failure = self._failure
         with self._change:
             awaited = self.process if self._is_ready() else None
             self._change.wait_for(lambda: not self._busy or (self._is_ready() and len(self._busy) < self._slots))
             stop_if_cancelled()
             if awaited and awaited.slots == self._slots and not awaited.running:
-                # After a Ctrl-C, starting it again for the calls that were waiting would hold up the exit.
                 raise lm15.TransportError("the embedded model was interrupted, or ran out of memory")
+            if self._failure and self._failure is not earlier_failure:
+                raise self._failure
             if not self._is_ready():
                 self.stop()
-                self.process = Process(self.path, self._prefixes.folder, self._slots)
+                try:
+                    self.process = Process(self.path, self._prefixes.folder, self._slots)
+                except lm15.LM15Error as error:
+                    self._failure = error
+                    raise
             assert self.process
             process, slot = self.process, min(set(range(SLOTS)) - self._busy)
             self._busy.add(slot)

@@ -1,9 +1,13 @@
 """The queue in front of llama.cpp, with a stand-in for its process."""
 
 import asyncio
+import subprocess
+import sys
 import threading
+from contextlib import suppress
 from queue import SimpleQueue
 
+import psutil
 import pytest
 from dspy import lm15
 
@@ -73,6 +77,44 @@ def test_a_crash_fails_the_waiting_calls_and_only_a_new_one_loads_the_weights_ag
     llama.go.set()
     queue.submit("/completion", {}).wait(PATIENCE)
     assert len(llama.processes) == 2
+
+
+def test_a_load_that_is_interrupted_is_not_begun_again_for_the_waiting_calls(llama, monkeypatch):
+    arrived, loads = threading.Semaphore(0), []
+
+    class Watched(threading.Condition):
+        def __enter__(self):
+            arrived.release()
+            return super().__enter__()
+
+    def load(*arguments):
+        loads.append(arguments)
+        assert len(loads) > 1 or all(arrived.acquire(timeout=PATIENCE) for _ in range(3))
+        raise lm15.ConfigurationError("interrupted")
+
+    queue = server.server_for(llama.path)
+    monkeypatch.setattr(queue, "_change", Watched())
+    monkeypatch.setattr(server, "Process", load)
+    jobs = [queue.submit("/completion", {}) for _ in range(3)]
+    assert all(isinstance(job.exception(PATIENCE), lm15.ConfigurationError) for job in jobs)
+    assert len(loads) == 1
+    monkeypatch.setattr(server, "Process", llama)
+    llama.go.set()
+    queue.submit("/completion", {}).wait(PATIENCE)
+
+
+def test_a_child_that_is_not_watching_its_stdin_still_ends_with_its_parent(tmp_path):
+    (tmp_path / "child.py").write_text("import time; input(); print('http://127.0.0.1', flush=True); time.sleep(60)")
+    parent = """
+from wellposed.lm.embedded import process
+process._SCRIPT = "child.py"
+process.Process.request = lambda *_: {"default_generation_settings": {"n_ctx": 1}}
+print(process.Process("model.gguf", ".", 1).child.pid)
+"""
+    pid = int(subprocess.check_output([sys.executable, "-c", parent], cwd=tmp_path))
+    with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+        psutil.Process(pid).wait(3)
+    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_call_that_is_too_long_for_a_slot_gets_the_whole_context(llama):
