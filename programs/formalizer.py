@@ -140,4 +140,4 @@ def _objection(result: dspy.Prediction) -> str:
     solution = result.solution
     if solution.answer is not None or solution.interrupted:
         return ""
-    return wording.on_rejected([solution.explanation, *solution.notes])
+    return wording.FAILED.format(" ".join([solution.explanation, *solution.notes]))

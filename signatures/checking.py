@@ -80,11 +80,8 @@ its tags."""
     )
 
 
-Reexamine = Examine.prepend(
-    "rejected",
-    dspy.InputField(desc="what the solver could not read in your last reply, and why; mend it and reply in full"),
-    str,
-)
+REJECTED = "what the solver could not read in your last reply, and why; mend it and reply in full"
+Reexamine = Examine.prepend("rejected", dspy.InputField(desc=REJECTED), str)
 
 
 class Verdict(BaseModel):  # its name is part of the prompt that exported checkers send

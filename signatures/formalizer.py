@@ -35,6 +35,10 @@ _SOLVER_COMPUTES = "A solver does the arithmetic, so do none yourself."
 _STORED_NOTATION = "".join(NOTATION.splitlines(keepends=True)[:2])
 RULES_LEAD = "Avoid the usual mistakes:"
 _OBJECTION = "\n\nNote from the solver: "
+FAILED = (  # without the rejected formalization: shown it, a small model mostly copies it
+    "A first try failed. {}\nThink it through again, then give one equation for each fact, so that every number you "
+    "need stands in an equation. Make up nothing that the problem does not give."
+)
 
 
 class Formalize(dspy.Signature):
@@ -78,15 +82,6 @@ def reworking_signature(signature: Any) -> Any:
     """For a second try. Asked the same way again, a small model mostly repeats its mistake."""
     reasoning = dspy.OutputField(desc="the problem worked out in plain words")
     return signature.prepend("reasoning", reasoning, type_=str)
-
-
-def on_rejected(messages: list[str]) -> str:
-    """The rejected formalization is left out: shown it, a small model mostly copies it."""
-    return (
-        f"A first try failed. {' '.join(messages)}\n"
-        "Think it through again, then give one equation for each fact, so that every number you need stands in an "
-        "equation. Make up nothing that the problem does not give."
-    )
 
 
 def with_objection(question: str, objection: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import dspy
 
 from wellposed.definitions import Definition
-from wellposed.signatures.checking import GOALS
+from wellposed.signatures.checking import GOALS, REJECTED
 from wellposed.signatures.classifier import render_definition
 from wellposed.signatures.formalizer import NOTATION
 
@@ -121,7 +121,7 @@ _ANGLES = (
 _EXTRA_INPUTS = {
     "key": "the answer key",
     "angle": "how to approach it this time",
-    "rejected": "what the solver could not read in your last reply, and why; mend it and reply in full",
+    "rejected": REJECTED,
 }
 
 

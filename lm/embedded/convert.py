@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 128  # stays in the processor's cache
 
 def convert(folder: Path, target: Path, quantization: str) -> None:
     """Write the SmolLM2 or SmolLM3 model in `folder` to `target`. `quantization` is a name such as Q4_0."""
-    config = _read_json(folder / "config.json")
+    config = json.loads((folder / "config.json").read_bytes())
     with closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
         _add_architecture(writer, config)
         _add_tokenizer(writer, folder, config)
@@ -59,7 +59,7 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    tokenizer = _read_json(folder / "tokenizer.json")
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     added = tokenizer["added_tokens"]
     vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
@@ -70,7 +70,3 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]
     writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True, special_token_types=("bos", "eos")).add_to_gguf(writer)
-
-
-def _read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))

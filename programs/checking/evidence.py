@@ -83,11 +83,9 @@ class Attempt:
     solution: Solution
 
     @classmethod
-    def of(
-        cls, formalization: str, question: str | None = None, reading: str = "", in_order: bool = False
-    ) -> "Attempt":
+    def of(cls, formalization: str, question: str | None = None, reading: str = "", **options: bool) -> "Attempt":
         """Solve a formalization. A solver that was cut short fails the row, which is then tried again."""
-        solution = solve(formalization, question=question, in_order=in_order)
+        solution = solve(formalization, question=question, **options)
         if solution.interrupted:
             raise ModelError(f"the solver was interrupted: {solution.explanation}")
         return cls(reading, formalization, solution)
