@@ -42,11 +42,6 @@ class Answers:
     def best(self) -> str | None:
         return self.given[self.agreeing[0]] if self.agreeing else None
 
-    @property
-    def confirmed(self) -> bool:
-        """The third attempt confirms nothing, since it was told the other answers."""
-        return self.agreeing == ("solver", "words")
-
 
 class InWords(dspy.Module):
     """The route that needs no equations, and the third attempt that settles a difference."""
@@ -123,7 +118,7 @@ class TwoRouteSolver(Program):
         return dspy.Prediction(
             answer=answer,
             value=solution.value if "solver" in answers.agreeing else number_of(answer),
-            confirmed=answers.confirmed,
+            confirmed=answers.agreeing == ("solver", "words"),  # not by the third attempt, which was told both
             formalization=equations.formalization,
             solution=solution,
         )

@@ -122,9 +122,8 @@ class _Prefixes:
                     process.request(f"/slots/{slot}?action=restore", {"filename": name}, stop_if_cancelled)
                     os.utime(self.folder / name)
                 except (lm15.ProviderError, OSError):
-                    process.request(
-                        "/completion", {"prompt": tokens, "n_predict": 0, "id_slot": slot}, stop_if_cancelled
-                    )
+                    body = {"prompt": tokens, "n_predict": 0, "id_slot": slot}
+                    process.request("/completion", body, stop_if_cancelled)
                     self._save(process, slot, name)
         self._held[slot] = (process, name)
 

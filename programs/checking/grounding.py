@@ -44,20 +44,19 @@ class Grounded(Attempt):
         quotes: For each variable, the problem's words that speak of it, if any.
         why_unknown: Why a variable stands in for a number: the problem only bounds it, or does not state it.
         has_unknown: Whether some quantity was written as unknown, or stands in for a number.
-        unused: A note for each number of the problem that no line uses.
     """
 
     answer: str | None
     quotes: dict[str, str]
     why_unknown: dict[str, str]
     has_unknown: bool
-    unused: tuple[str, ...]
 
     @property
     def reminder(self) -> str:
         """What the model is told of the quantities that it left open. Empty if the answer depends on none."""
         names = ", ".join(variable.name for variable in self.solution.missing)
-        return " ".join([LEFT_OPEN.format(names), *self.unused]) if names else ""
+        unused = (note for note in self.solution.notes if note.endswith(NOT_USED))
+        return " ".join([LEFT_OPEN.format(names), *unused]) if names else ""
 
 
 def ground(facts: str, question: str) -> Grounded:
@@ -78,9 +77,8 @@ def ground(facts: str, question: str) -> Grounded:
     answer = solution.answer
     if solution.status is Status.IMPLAUSIBLE:
         answer = Attempt.of(_KIND.sub("]]", formalization)).solution.answer
-    unused = tuple(note for note in solution.notes if note.endswith(NOT_USED))
     has_unknown = bool(writer.why_unknown) or "= ?" in facts
-    return Grounded("", formalization, solution, answer, writer.quotes, writer.why_unknown, has_unknown, unused)
+    return Grounded("", formalization, solution, answer, writer.quotes, writer.why_unknown, has_unknown)
 
 
 class _Writer:
