@@ -25,7 +25,7 @@ from wellposed.lm.usage import format_dollars
 from wellposed.programs.choosing import checker_in
 from wellposed.programs.forecast import ready_model
 from wellposed.runs import Progress, Run, estimate_run
-from wellposed.runs.outputs import paths_of
+from wellposed.runs.outputs import check_format, check_outputs, paths_of
 from wellposed.values import Value
 
 logger = logging.getLogger(__name__)
@@ -85,8 +85,9 @@ class Audit:
         self._inputs = [self._bank.path] if self._bank.path else []
         self._outputs = paths_of(self.output)
         self._claimed = self._outputs  # all that the run writes; its journal is kept beside them
+        check_outputs(self._outputs, self._inputs)
         for path in self._outputs:
-            writers.check_output(path, self._inputs)
+            check_format(path, writers.WRITERS)
         self._bank.validate()
         self._task = self._new_task()
         self._columns = self._task.columns_for(self._bank.columns)

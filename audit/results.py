@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from wellposed.audit import writers
 from wellposed.audit.row import COLUMNS, Command, Judgement, Problem, Result, Status, output_names
+from wellposed.audit.writers import WRITERS
 from wellposed.errors import import_extra
-from wellposed.files import StrPath
+from wellposed.files import StrPath, replacing
 from wellposed.lm import Usage
 from wellposed.runs.database import Database
+from wellposed.runs.outputs import check_format, check_outputs
 from wellposed.taxonomy import Taxonomy
 
 # The values are pickled, for speed: this is a private scratch file that nobody else can write.
@@ -105,7 +106,9 @@ class Results:
 
     def write(self, path: StrPath) -> None:
         """Write .jsonl, .json, .csv, .tsv, .xlsx or .html."""
-        writers.write(self, Path(path))
+        check_outputs([path], self.inputs)
+        with replacing(path, like=self.inputs) as scratch:
+            WRITERS[check_format(path, WRITERS)](self, scratch)
 
     # The rest is for the run that fills this in.
 

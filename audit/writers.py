@@ -1,21 +1,21 @@
-"""Output files. The extension picks the format, rows stream through, and a file is replaced only when whole."""
+"""Output files. The extension picks the format, and rows stream through."""
 
 import csv
+import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wellposed.audit.cells import cells, json_line, text_of
+from wellposed.audit.display import cells, text_of
 from wellposed.audit.report.page import write_report
+from wellposed.audit.row import Result
 from wellposed.data import open_bank
 from wellposed.errors import InputError
-from wellposed.files import replacing
-from wellposed.runs import check_outputs
 from wellposed.text import inert
 
 if TYPE_CHECKING:
@@ -27,21 +27,14 @@ SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 CELL_LENGTH = 32_767  # Excel's limit, in which a rare character such as an emoji counts twice
 _PIECE = 16_000  # so many characters always fit, escapes included
 _WIDTHS = {"question": 60, "findings": 60, "worth_a_look": 40, "reason": 30, "fixed_question": 60, "fixes": 60}
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _escaped = partial(re.compile(r"_(?=x[0-9A-Fa-f]{4}_)").sub, "_x005F_")  # Excel reads _x0041_ as "A"
 
 
-def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuse a path that could not be written, or that is an input, before any call is paid for."""
-    check_outputs([path], inputs)
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"cannot tell the format of {path}: end its name with one of {', '.join(_WRITERS)}")
-
-
-def write(results: "Results", path: Path) -> None:
-    check_output(path, results.inputs)
-    with replacing(path, like=results.inputs) as scratch:
-        _WRITERS[path.suffix.lower()](results, scratch)
+def json_line(result: Result) -> str:
+    """The row as one line of JSON. Characters that some reader or terminal acts on are escaped."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(result.to_dict(), ensure_ascii=False))
 
 
 def count_judged(path: Path, like: "Results") -> int:
@@ -127,11 +120,11 @@ def _excel_value(value: Any) -> Any:
     return _NOT_XML.sub(lambda found: found[0].encode("unicode_escape").decode(), text_of(value)) or None
 
 
-_WRITERS: dict[str, Callable[["Results", Path], None]] = {
+WRITERS: dict[str, Callable[["Results", Path], None]] = {
     ".jsonl": _write_json_lines,
     ".json": _write_json,
     ".csv": _write_csv,
-    ".tsv": lambda results, path: _write_csv(results, path, "\t"),
+    ".tsv": partial(_write_csv, delimiter="\t"),
     ".xlsx": _write_xlsx,
     ".html": write_report,
 }

@@ -1,10 +1,9 @@
 """The `wellposed` command: argument parsing and printing only.
 
-A command's options are in one module, and its work in another that is imported only when it runs. So `--help` answers
+The options are in parser.py. A command's work is in a module that is imported only when it runs, so `--help` answers
 without importing DSPy.
 """
 
-import argparse
 import io
 import logging
 import os
@@ -13,10 +12,8 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
 
-from wellposed import __version__
-from wellposed.cli import bank, compile, eval
+from wellposed.cli.parser import build_parser
 from wellposed.errors import BeyondDefaultModel, WellposedError
 from wellposed.hints import EXAMPLE_MODEL
 from wellposed.redaction import hide_keys
@@ -28,27 +25,9 @@ INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        super().error(printable(message))
-
-
 class _Notices(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="wellposed",
-        description="Find badly posed math word problems, prove it, and solve the sound ones.",
-        epilog="exit codes: 0 all sound, 1 some flagged, 2 bad call or input, 3 some unjudged, 70 a bug in wellposed",
-    )
-    parser.add_argument("--version", action="version", version=f"wellposed {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (bank, compile, eval):
-        module.add_commands(commands)
-    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,12 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
         return BROKEN_PIPE
-    except BeyondDefaultModel as error:
-        typed = shlex.join(["wellposed", *(sys.argv[1:] if argv is None else argv)])
-        print(printable(f"wellposed: error: {error}:\n  {typed} --lm {EXAMPLE_MODEL}"), file=sys.stderr)
-        return BAD_CALL
     except (WellposedError, OSError) as error:
-        print(f"wellposed: error: {printable(_describe(error))}", file=sys.stderr)
+        print(f"wellposed: error: {printable(_describe(error, argv))}", file=sys.stderr)
         return BAD_CALL
     except KeyboardInterrupt:
         print("wellposed: interrupted", file=sys.stderr)
@@ -83,7 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     return code
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception, argv: Sequence[str] | None) -> str:
+    if isinstance(error, BeyondDefaultModel):
+        typed = shlex.join(["wellposed", *(sys.argv[1:] if argv is None else argv)])
+        return f"{error}:\n  {typed} --lm {EXAMPLE_MODEL}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

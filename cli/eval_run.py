@@ -23,6 +23,7 @@ from wellposed.lm import Usage, connect, metered
 from wellposed.programs import load
 from wellposed.programs.choosing import with_settings
 from wellposed.runs import Progress, check_outputs
+from wellposed.runs.outputs import check_format
 from wellposed.text import printable
 
 logger = logging.getLogger(__name__)
@@ -60,9 +61,9 @@ def _check(args: argparse.Namespace) -> None:
             raise InputError("--keep-earlier goes on with one program on one model, so it cannot compare several")
         import_extra("scipy", "eval")
     if args.output:
-        tables.check_format(args.output, tables.FORMATS)
+        check_format(args.output, tables.FORMATS)
     for path in filter(None, (args.plot, args.risk_plot)):
-        tables.check_format(path, plots.FORMATS)
+        check_format(path, plots.FORMATS)
         import_extra("matplotlib", "eval")
     inputs = [*args.data, args.golden, args.corrections, args.taxonomy]
     inputs += args.program or args.predictions or args.labellers or ()

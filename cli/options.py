@@ -11,9 +11,6 @@ from wellposed.hints import EXAMPLE_MODEL
 
 FLAGGED, UNJUDGED = 1, 3  # exit codes
 
-Add = Callable[..., Any]
-"""The `add_argument` of a parser, or of a group of its options."""
-
 
 def number(kind: type[float], allowed: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
     """An argparse type for a finite number."""
@@ -28,7 +25,7 @@ def number(kind: type[float], allowed: Callable[[float], bool], wanted: str) -> 
 
 
 count = number(int, lambda value: value > 0, "a whole number above zero")
-_positive = number(float, lambda value: value > 0, "a number above zero")
+positive = number(float, lambda value: value > 0, "a number above zero")
 _not_negative = number(float, lambda value: value >= 0, "a number of zero or more")
 
 
@@ -38,7 +35,7 @@ def _price(text: str) -> tuple[float, ...]:
     return tuple(_not_negative(part.strip().removeprefix("$")) for part in parts)
 
 
-def add_reading_options(add: Add) -> None:
+def add_reading_options(add: Callable[..., Any]) -> None:
     add("--column", metavar="NAME", help="of the question, if unusual: a name, a.dotted.path, or A+B")
     add("--answer-column", metavar="NAME", help="of the answer key: a name or a dotted path")
     add("--encoding", metavar="NAME", help="such as big5, if it cannot be detected")
@@ -61,20 +58,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--lm", metavar="NAME", help=f"such as {EXAMPLE_MODEL} (default: the embedded model, on the CPU)")
     add("--api-base", metavar="URL", help="an OpenAI-compatible server, such as Ollama or vLLM")
-    add("--timeout", type=_positive, default=120.0, metavar="SECONDS", help="for one call (default: 120)")
+    add("--timeout", type=positive, default=120.0, metavar="SECONDS", help="for one call (default: 120)")
     add("--temperature", type=_not_negative, metavar="X", help="default: 0, or the server's own for a thinking model")
     add("--reply-tokens", type=count, metavar="N", help="the longest reply, thinking included")
     add("--price", type=_price, metavar="IN,OUT", help="of --lm, in dollars per million prompt and reply tokens")
     add("--concurrency", type=count, default=8, metavar="N", help="calls at once (default: 8)")
     add("--no-cache", action="store_true", help="ask again, even for a prompt that was answered before")
-
-
-def add_budget_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("spending").add_argument
-    add("--dry-run", action="store_true", help="check the input and estimate the cost, with no call")
-    add("--max-calls", type=count, metavar="N", help="stop before passing this many calls")
-    add("--max-tokens", type=count, metavar="N", help="stop before passing this many tokens")
-    add("--max-dollars", type=_positive, metavar="X", help="stop before passing this cost")
 
 
 def keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -7,10 +7,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from wellposed.audit import Applied, Estimate, Filtered, Result, Results
-from wellposed.audit.cells import evidence_summary, fix_notes, json_line, own_reason, solver_lines, text_of
-from wellposed.audit.highlights import Pieces, highlight_fix, highlight_problem
-from wellposed.audit.quantities import readable
+from wellposed.audit import Applied, Estimate, Filtered, Result, Results, display
+from wellposed.audit.writers import json_line
 from wellposed.findings import Finding
 from wellposed.text import printable
 
@@ -105,7 +103,7 @@ def _text(text: object, style: str = "") -> Text:
     return Text(spelled.replace("\n", "\n    "), style)
 
 
-def _marked(pieces: Pieces) -> Text:
+def _marked(pieces: display.Pieces) -> Text:
     return Text().join(_text(_BRACKETS.get(mark, "{}").format(text), _STYLES.get(mark, "")) for mark, text in pieces)
 
 
@@ -114,7 +112,7 @@ def _outputs(result: Result) -> Iterator[Text]:
     yield Text.assemble(_text(f"#{result.id}  ", "dim"), _text(result.question))
     shown = result.outputs | ({} if result.confidence is None else {"confidence": result.confidence})
     for name, value in shown.items():
-        yield Text.assemble(_text(f"  {name}: "), _text(text_of(value), "bold"))
+        yield Text.assemble(_text(f"  {name}: "), _text(display.text_of(value), "bold"))
     if result.reason:
         yield _text(f"  unjudged: {result.reason}", "yellow")
 
@@ -135,29 +133,29 @@ def _lines(result: Result) -> Iterator[Text]:
 
 
 def _details(result: Result) -> Iterator[Text]:
-    yield _marked(highlight_problem(result.question, result.findings, result.worth_a_look))
+    yield _marked(display.highlight_problem(result.question, result.findings, result.worth_a_look))
     for finding in result.findings:
         yield from _finding(finding, _text(finding.error_type, "red"))
     for finding in result.worth_a_look:
         yield from _finding(finding, _text(f"Worth a look ({finding.error_type})", "yellow"))
     for fix in result.fixes:
-        diff = _marked(highlight_fix(result.question, fix)) if fix.question != result.question else "none"
+        diff = _marked(display.highlight_fix(result.question, fix)) if fix.question != result.question else "none"
         yield Text.assemble(("Fix", "green" if fix.verified else "yellow"), ": ", diff)
-        yield _text(f"  {' · '.join(fix_notes(fix))}", "dim")
-    yield from (_text(f"  {line}", "dim") for line in solver_lines(result))
+        yield _text(f"  {display.fix_notes(fix)}", "dim")
+    yield from (_text(f"  {line}", "dim") for line in display.solver_lines(result))
     if result.reason:
         yield _text(result.reason, "yellow")
     if result.answer_with_unit is not None:
-        yield Text.assemble("Answer: ", _text(readable(result.answer_with_unit, result.answer_unit), "bold"))
+        yield Text.assemble("Answer: ", _text(display.readable(result.answer_with_unit, result.answer_unit), "bold"))
     yield from (_text(f"Note: {caveat}", "dim") for caveat in result.caveats)
 
 
 def _finding(finding: Finding, label: Text) -> Iterator[Text]:
-    said = " ".join(filter(None, [finding.quote and f"“{finding.quote}”", own_reason(finding)]))
+    said = " ".join(filter(None, [finding.quote and f"“{finding.quote}”", display.own_reason(finding)]))
     if said or finding.evidence:
         yield Text.assemble(label, _text(said and f": {said}"), (f" ({finding.severity})", "dim"))
     if evidence := finding.evidence:
-        heading = f"Evidence{'' if evidence.reliable else ' (unreliable)'}: {evidence_summary(evidence)}"
+        heading = f"Evidence{'' if evidence.reliable else ' (unreliable)'}: {display.evidence_summary(evidence)}"
         yield _text(f"  {heading.strip()}", "dim")
         for witness in evidence.witnesses:
             yield Text.assemble(_text(f"    {witness.label}: "), _text(witness.value, "bold"))

@@ -10,8 +10,8 @@ from wellposed.errors import InputError, import_extra
 from wellposed.evaluation.detection import NO_RISK, rankings
 from wellposed.evaluation.results import Evaluation
 from wellposed.evaluation.scores import Confusion
-from wellposed.evaluation.tables import check_format
 from wellposed.files import StrPath, replacing
+from wellposed.runs.outputs import check_format
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -5,16 +5,15 @@ import io
 import json
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator
 from pydantic_core import to_jsonable_python
 from rich.cells import cell_len, set_cell_size
 
-from wellposed.errors import InputError
 from wellposed.evaluation.uncertainty import Interval
 from wellposed.files import StrPath, write_text
+from wellposed.runs.outputs import check_format
 from wellposed.text import inert
 from wellposed.values import Value
 
@@ -90,12 +89,6 @@ def write_tables(
         csv.writer(sheet := io.StringIO()).writerows(map(inert, row) for row in rows)
         text = "\ufeff" + sheet.getvalue()  # by this mark, Excel knows UTF-8
     write_text(path, text, like=like)
-
-
-def check_format(path: StrPath, formats: Sequence[str]) -> str:
-    if (suffix := Path(path).suffix.lower()) not in formats:
-        raise InputError(f"cannot write {path}: name a {', '.join(formats)} file")
-    return suffix
 
 
 def figure(value: float | None, digits: int = 4) -> str:

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import dspy
 
 from wellposed.lm import Usage, estimate
-
-Item = TypeVar("Item")
+from wellposed.runs.threads import Item
 
 REPLY_TOKENS = 150  # between a list of labels and a formalization
 _SAMPLE = 1_000

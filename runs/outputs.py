@@ -3,7 +3,7 @@
 import os
 import secrets
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +38,12 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
             raise InputError(f"{path} would overwrite another file of this command")
         written.add(path.resolve())
         _check_writable(path)
+
+
+def check_format(path: StrPath, formats: Collection[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in formats:
+        raise InputError(f"cannot tell the format of {path}: name a {', '.join(formats)} file")
+    return suffix
 
 
 def _check_writable(path: Path) -> None:

@@ -16,12 +16,10 @@ from wellposed.errors import OutageError
 from wellposed.lm import Budget, Meter, Usage, metered
 from wellposed.runs.database import Database
 from wellposed.runs.progress import OnStep
-from wellposed.runs.threads import Outcome, run_each
+from wellposed.runs.threads import Item, Outcome, Result, run_each
 from wellposed.values import Value
 
 Key = str | bytes
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Saved = TypeVar("Saved", bound=Value)
 
 FAILURES_IN_A_ROW = 20

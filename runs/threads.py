@@ -99,10 +99,8 @@ def _attempt(function: Callable[[Item], Result], index: int, item: Item) -> Outc
     with metered() as meter:
         try:
             return Outcome(index, item, function(item), usage=meter.usage)
-        except ModelError as error:
-            failure: Exception = error
-        except DSPyError as error:  # from a plain dspy.Predict
-            failure = translate(error, dspy.settings.lm)
+        except (ModelError, DSPyError) as error:  # the second is from a plain dspy.Predict
+            failure = error if isinstance(error, ModelError) else translate(error, dspy.settings.lm)
     if not isinstance(failure, ModelError):
         raise failure
     return Outcome(index, item, error=str(failure), failure=failure, usage=meter.usage)

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Final, TypeVar
 
@@ -40,49 +41,43 @@ class BatchApi:
         if not (key := engine.api_key or os.environ.get("OPENAI_API_KEY")):
             raise ModelAccessError(f"{lm.model}: the model is not set up: set OPENAI_API_KEY")
         self._lm, self._key = lm, key
-        self._client = openai.OpenAI(api_key=key, base_url=engine.api_base, timeout=engine.timeout)
-
-    def close(self) -> None:
-        self._client.close()
+        self.client = openai.OpenAI(api_key=key, base_url=engine.api_base, timeout=engine.timeout)
 
     def upload(self, requests: IO[bytes]) -> str:
-        return self._call(lambda: self._client.files.create(file=("wellposed.jsonl", requests), purpose="batch").id)
+        return self._call(lambda: self.client.files.create(file=("wellposed.jsonl", requests), purpose="batch").id)
 
     def create(self, file: str) -> str:
         """Never retried: the server may have made the batch although its answer was lost."""
-        batches = self._client.with_options(max_retries=0).batches
+        batches = self.client.with_options(max_retries=0).batches
         return self._call(lambda: batches.create(input_file_id=file, endpoint=ENDPOINT, completion_window="24h").id)
 
     def find(self, file: str) -> str | None:
         """The batch that was made from this file, if any was."""
-        recent = self._call(lambda: list(islice(self._client.batches.list(limit=100), _RECENT_BATCHES)))
+        recent = self._call(lambda: list(islice(self.client.batches.list(limit=100), _RECENT_BATCHES)))
         return next((batch.id for batch in recent if batch.input_file_id == file), None)
 
     def retrieve(self, batch: str) -> Batch:
         try:
-            return self._call(lambda: self._client.batches.retrieve(batch))
+            return self._call(lambda: self.client.batches.retrieve(batch))
         except Gone:
             raise Gone(f"this account has no {batch}: use the key that sent it, or give it up with --restart") from None
 
     def replies(self, batch: Batch) -> Iterator[tuple[str, HttpReply]]:
         """Download a finished batch, then give each request's id and reply."""
-        files = [self._download(file) for file in (batch.output_file_id, batch.error_file_id) if file]
+        files = []
+        for file in filter(None, (batch.output_file_id, batch.error_file_id)):
+            with suppress(Gone):  # results are kept for a month
+                files.append(io.BytesIO(self._call(partial(self.client.files.content, file)).content))
         return filter(None, map(self._reply, chain(*files)))
 
     def delete(self, *files: str | None) -> None:
         """Leave no copy of the user's problems in the account's storage."""
         for file in filter(None, files):
             with suppress(openai.OpenAIError):
-                self._client.files.delete(file)
+                self.client.files.delete(file)
 
     def describe(self, text: str) -> str:
         return excerpt(hide_keys(text, [self._key]), self._lm)
-
-    def _download(self, file: str) -> IO[bytes]:
-        try:
-            return io.BytesIO(self._call(lambda: self._client.files.content(file).content))
-        except Gone:  # results are kept for a month
-            return io.BytesIO()
 
     def _reply(self, line: bytes) -> tuple[str, HttpReply] | None:
         """A line that cannot be read counts as missing, so its request is sent again."""

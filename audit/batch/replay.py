@@ -30,10 +30,7 @@ Body = dict[str, Any]
 
 
 class _Unanswered(BaseException):
-    """Not an Exception, so that no handler in a program or in DSPy takes it for a failed call."""
-
-    def __init__(self, body: Body) -> None:
-        self.body = body
+    """Holds a request. Not an Exception, so that no handler in a program or in DSPy takes it for a failed call."""
 
 
 def key_of(body: Body) -> str:
@@ -96,7 +93,7 @@ class Replay:
                 verdict = self._task(problem)
         except _Unanswered as unanswered:
             replayed.clear()
-            return self._with_siblings(unanswered.body, problem)
+            return self._with_siblings(unanswered.args[0], problem)
         finally:
             if replayed and (verdict is None or verdict.status == "unjudged"):
                 self._store.mark_failed(replayed[-1])

@@ -5,7 +5,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -59,7 +59,7 @@ class Rounds:
 
     def verdicts(self) -> Verdicts:
         self.store.forget_failures()
-        with closing(self.api), tempfile.TemporaryFile() as file:
+        with self.api.client, tempfile.TemporaryFile() as file:
             while True:
                 self._wait()
                 yield from self._send_round(file)
@@ -77,16 +77,14 @@ class Rounds:
             if not isinstance(outcome.value, list):
                 yield outcome.item, outcome.value or Judgement.unjudged(outcome.error)
             elif not (cap or self.results.stopped):
-                due = {key: body for body in outcome.value if self._is_due(key := key_of(body))}
+                asked = {key_of(body): body for body in outcome.value}
+                due = {key: body for key, body in asked.items() if key not in self._unsent and self.store.is_due(key)}
                 planned = sum(map(self._likely_cost, due.values()), planned)
                 if not (cap := self.run.meter.budget.passed_by(planned)) and not self._add(due, file):
                     return
         self._submit(file)
         if cap and not self._sent:  # what was sent may cost less than was planned, and so leave room for more
             raise BudgetExceeded(f"the next call could pass the cap of {cap}")
-
-    def _is_due(self, key: str) -> bool:
-        return key not in self._unsent and self.store.is_due(key)
 
     def _likely_cost(self, body: Body) -> Usage:
         longest = body.get("max_completion_tokens") or body.get("max_tokens") or _REPLY_TOKENS
@@ -191,7 +189,8 @@ class Rounds:
         price = price_of(self.task.lm)
         for key, reply in replies:
             if reply.status == 200:
-                prompt, completion = reply.tokens
+                reported = (json.loads(reply.body) or {}).get("usage") or {}
+                prompt, completion = reported.get("prompt_tokens") or 0, reported.get("completion_tokens") or 0
                 dollars = price.of(prompt, completion) if price else None
                 spent = Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, dollars=dollars)
                 self.run.meter.add(at_half_price(spent))

@@ -34,12 +34,6 @@ class HttpReply(NamedTuple):
     def is_temporary(self) -> bool:
         return self.status in (NOT_RUN, 408, 429) or self.status >= 500
 
-    @property
-    def tokens(self) -> tuple[int, int]:
-        """The prompt and completion tokens that the server reported."""
-        usage = (json.loads(self.body) or {}).get("usage") or {}
-        return usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-
 
 def not_run(why: str) -> HttpReply:
     return HttpReply(NOT_RUN, json.dumps({"error": {"message": why}}))

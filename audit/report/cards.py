@@ -3,9 +3,7 @@
 import re
 from typing import Any
 
-from wellposed.audit.cells import evidence_summary, own_reason, text_of
-from wellposed.audit.highlights import highlight_fix, highlight_problem
-from wellposed.audit.quantities import readable
+from wellposed.audit.display import evidence_summary, highlight_fix, highlight_problem, own_reason, readable, text_of
 from wellposed.audit.report.equations import draw, draw_inline
 from wellposed.audit.row import Result
 from wellposed.findings import Evidence, Finding, Fix
@@ -54,11 +52,8 @@ def _is_disputed(result: Result) -> bool:
     """Whether the model waved away what the solver showed, or found unsound what the solver solved."""
     dismissed = any(doubt.evidence and doubt.evidence.reliable for doubt in result.worth_a_look)
     unproved = any(found.severity == "unsound" and not found.evidence for found in result.findings)
-    return (
-        dismissed
-        or (result.status == "sound" and result.key_status == "disagrees")
-        or (unproved and bool(result.answer))
-    )
+    overruled = result.status == "sound" and result.key_status == "disagrees"
+    return dismissed or overruled or (unproved and bool(result.answer))
 
 
 def _rival_of_key(result: Result) -> str | None:
@@ -73,12 +68,11 @@ def _rival_of_key(result: Result) -> str | None:
 
 
 def _finding(finding: Finding, result: Result) -> dict[str, Any]:
-    evidence = finding.evidence
     return _filled(
         type=finding.error_type,
         severity=finding.severity,
         reason=own_reason(finding),
-        evidence=evidence and _evidence(evidence, result),
+        evidence=finding.evidence and _evidence(finding.evidence, result),
     )
 
 

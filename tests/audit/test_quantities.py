@@ -2,7 +2,7 @@
 
 import pytest
 
-from wellposed.audit.quantities import readable
+from wellposed.audit.display import readable
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A run that is cut short goes on where it stopped, and a change since then is noticed."""
 
+import json
 import os
 import shutil
 import signal
@@ -270,7 +271,8 @@ def test_a_version_1_journal_opens(tmp_path, out):
     with Run(Judgement, folder / claim.journal) as run:
         verdict = run.find(CheckTask("fix").key_of(Problem(0, "Sam buys 4 melons. What does he pay?", "12")))
         assert BatchStore(run.db).open_batches() == [OpenBatch("file-2", "batch_2", 1)]
-        assert BatchStore(run.db).reply("answered").tokens == (100, 10)
+        usage = json.loads(BatchStore(run.db).reply("answered").body)["usage"]
+        assert (usage["prompt_tokens"], usage["completion_tokens"]) == (100, 10)
     assert (claim.model, verdict.status, verdict.error_types) == ("openai/gpt-4o", "flagged", ["Informal"])
     assert verdict.findings[0].evidence.witnesses[1].value == "8"
     assert verdict.fixes[0].invented_numbers == ("3",)

@@ -13,7 +13,7 @@ from pages import flagged, made_up, sound
 
 from wellposed import audit
 from wellposed.audit import writers
-from wellposed.audit.highlights import highlight_fix, highlight_problem
+from wellposed.audit.display import highlight_fix, highlight_problem
 from wellposed.data import open_bank
 from wellposed.findings import Finding, Fix
 from wellposed.programs import Checker

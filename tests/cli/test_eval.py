@@ -10,9 +10,9 @@ from scripted import Fault, xml
 from ticket_script import TAXONOMY, answer, ticket
 
 import wellposed
-from wellposed.cli import eval as eval_options
 from wellposed.cli import main
-from wellposed.experiments.variants import DETECTION
+from wellposed.cli.parser import _EXPERIMENTS
+from wellposed.experiments.papers import DETECTION
 from wellposed.programs import Classifier, ColumnClassifier
 
 WORDS = ["crash", "freeze", "refund", "hello", "thanks"]
@@ -111,7 +111,7 @@ def test_a_bad_call_is_refused_before_any_cost(run, server, command, message):
 
 
 def test_the_help_lists_every_experiment():
-    assert list(eval_options._EXPERIMENTS) == [*DETECTION, "solving"]
+    assert list(_EXPERIMENTS) == [*DETECTION, "solving"]
 
 
 VERDICTS = """question,answer,Verdict

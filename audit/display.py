@@ -1,18 +1,23 @@
-"""A result as plain values: JSON for programs, and readable cells for spreadsheets."""
+"""A result as people read it, in a spreadsheet, the terminal or the report: its words, highlights and numbers."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any, Literal
 
 from wellposed.audit.row import COLUMNS, Result
 from wellposed.findings import Evidence, Finding, Fix
+from wellposed.solver.keys.expressions import evaluate
+from wellposed.text import diff
 
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+Highlight = Literal["kept", "flawed", "doubtful", "removed", "added", "invented"]
+Pieces = list[tuple[Highlight, str]]
 
-
-def json_line(result: Result) -> str:
-    """The row as one line of JSON. Characters that some reader or terminal acts on are escaped."""
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(result.to_dict(), ensure_ascii=False))
+# Not inside an equation that is quoted or a longer expression, and not where the solver gave a decimal itself.
+_FRACTION = re.compile(
+    r"`[^`]*`|(?<![\w.,/^*(-])(?<![-+\d] )(-?\d{1,60})/([1-9]\d{0,59})(?![\w/^*]|[.,]\d| \(about| ≈| [-+] )", re.ASCII
+)
 
 
 def text_of(value: Any) -> str:
@@ -31,7 +36,7 @@ def cells(result: Result) -> dict[str, Any]:
         "key_checked_by": ";".join(result.key_checked_by),
         "findings": "\n".join(map(_finding, result.findings)),
         "worth_a_look": "\n".join(map(_finding, result.worth_a_look)),
-        "fixes": "\n".join(map(_fix, result.fixes)),
+        "fixes": "\n".join(f"{fix.question} [{fix_notes(fix)}]" for fix in result.fixes),
         "solver": "\n".join(solver_lines(result)),
         "caveats": "\n".join(result.caveats),
     }
@@ -75,11 +80,7 @@ def _finding(finding: Finding) -> str:
     return " ".join(filter(None, [*parts, f"({finding.severity})"]))
 
 
-def _fix(fix: Fix) -> str:
-    return f"{fix.question} [{' · '.join(fix_notes(fix))}]"
-
-
-def fix_notes(fix: Fix) -> list[str]:
+def fix_notes(fix: Fix) -> str:
     """What a person must know before taking a fix."""
     notes = [
         "verified" if fix.verified else ": ".join(filter(None, ("not verified", fix.reason))),
@@ -87,4 +88,44 @@ def fix_notes(fix: Fix) -> list[str]:
         fix.reading and f"reading: {fix.reading}",
         fix.invented_numbers and f"invented: {', '.join(fix.invented_numbers)}",
     ]
-    return [note for note in notes if isinstance(note, str) and note]
+    return " · ".join(note for note in notes if isinstance(note, str) and note)
+
+
+def highlight_problem(question: str, findings: Iterable[Finding], worth_a_look: Iterable[Finding] = ()) -> Pieces:
+    """Cut a problem into pieces that join to it, highlighting the first place where each quote occurs."""
+    if not (findings or worth_a_look):
+        return [("kept", question)] if question else []
+    by_character: list[Highlight] = ["kept"] * len(question)
+    layers: list[tuple[Highlight, Iterable[Finding]]] = [("doubtful", worth_a_look), ("flawed", findings)]
+    for highlight, layer in layers:
+        for finding in layer:
+            if (start := question.find(finding.quote)) >= 0:
+                by_character[start : start + len(finding.quote)] = [highlight] * len(finding.quote)
+    runs = groupby(zip(by_character, question, strict=True), key=lambda pair: pair[0])
+    return [(highlight, "".join(character for _, character in run)) for highlight, run in runs]
+
+
+def highlight_fix(question: str, fix: Fix) -> Pieces:
+    """The fix as a diff, with the numbers that it invented set apart from other added words."""
+    pieces: Pieces = []
+    for change, text in diff(question, fix.question):
+        if change == "added" and fix.invented_numbers:
+            numbers = "|".join(map(re.escape, sorted(fix.invented_numbers, key=len, reverse=True)))
+            parts = re.split(rf"(?<!\d)(?<!\d[.,])({numbers})(?![.,]?\d)", text)
+            pieces += [("invented" if place % 2 else "added", part) for place, part in enumerate(parts) if part]
+        else:
+            pieces.append((change, text))
+    return pieces
+
+
+def readable(text: str, unit: str = "") -> str:
+    """A value, perhaps with its `unit`, or a sentence of the solver's, with decimals: `350/9 ≈ 38.89`, `9π ≈ 28.27`."""
+    value = text.removesuffix(unit).rstrip()
+    if re.search(r"\b(?:sqrt|pi)\b", value) and (exact := evaluate(value, {})):
+        spelled = re.sub(r"\*?\bsqrt(?:\((\d+)\))?", lambda root: f"√{root[1] or ''}", value)
+        return f"{re.sub(r'[*]?pi', 'π', spelled)} ≈ {_decimal(float(exact[0]))}{text[len(value) :]}"
+    return _FRACTION.sub(lambda m: f"{m[0]} ≈ {_decimal(int(m[1]) / int(m[2]))}" if m[1] else m[0], text)
+
+
+def _decimal(number: float) -> str:
+    return f"{number:.2f}" if abs(number) >= 1 else f"{number:.3g}"
