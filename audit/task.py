@@ -2,21 +2,19 @@
 
 import hashlib
 import json
-import threading
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
-from itertools import count, islice
+from functools import cached_property
 from typing import Any, get_args
 
 import dspy
 
 from wellposed.answers import is_placeholder
 from wellposed.audit.row import Command, Judgement, Problem
+from wellposed.audit.sharing import sharing_replies, spread
 from wellposed.errors import InputError
 from wellposed.findings import KeyStatus
-from wellposed.lm import Usage, current_lm, model_fingerprint, reply_cache
+from wellposed.lm import Usage, current_lm, model_fingerprint
 from wellposed.programs import Checker, Classifier, Corrector, Program, TwoRouteSolver, fingerprint
 from wellposed.programs.base import Messages, all_predictors, find_modules
 from wellposed.programs.checking.result import CheckResult
@@ -30,7 +28,6 @@ from wellposed.taxonomy import Taxonomy
 
 Verdicts = Iterator[tuple[Problem, Judgement]]
 
-_WINDOW = 512  # rows. Those further apart share replies through the reply cache alone.
 _NO_VERDICT = (Status.INVALID, Status.LIMIT)
 _KEY_STATUS: dict[bool | None, KeyStatus] = {True: "agrees", False: "disagrees", None: "unchecked"}
 
@@ -98,24 +95,9 @@ class Task(ABC):
     # Judging many, and resuming
 
     def judge_each(self, problems: Iterable[Problem], run: Run[Judgement]) -> Verdicts:
-        """Judge problems concurrently, and give the verdicts as they arrive.
-
-        Rows that differ only in a key or a worked solution take turns, and pay once for the calls that they share.
-        """
-        lookup = threading.Lock()
-
-        @lru_cache(2 * _WINDOW)
-        def of_question(question: str) -> tuple[threading.Lock, reply_cache.Replies]:
-            return threading.Lock(), {}
-
-        def judge_in_turn(problem: Problem) -> Judgement:
-            with lookup:
-                turn, replies = of_question(problem.question)
-            with turn, reply_cache.sharing(replies):
-                return self(problem)
-
-        judge = judge_in_turn if isinstance(self.program, Program) else self
-        for outcome in run.each(judge, _spread(problems), key=self.key_of):
+        """Judge problems concurrently, and give the verdicts as they arrive."""
+        judge = sharing_replies(self) if isinstance(self.program, Program) else self
+        for outcome in run.each(judge, spread(problems), key=self.key_of):
             yield outcome.item, outcome.value or Judgement.unjudged(outcome.error)
 
     def decide(self, problem: Problem, verdict: Judgement) -> Judgement:
@@ -218,14 +200,6 @@ class SolveTask(Task):
             return verdict
         same = matches_key(verdict.answer, problem.answer, question=problem.question, rounded=self._rounded_keys)
         return verdict.model_copy(update={"key_status": _KEY_STATUS[same]})
-
-
-def _spread(problems: Iterable[Problem]) -> Iterator[Problem]:
-    """Move rows of one question apart, or every thread would wait on the same call."""
-    problems = iter(problems)
-    while window := list(islice(problems, _WINDOW)):
-        turns: defaultdict[str, Iterator[int]] = defaultdict(count)  # 0 for a question's first row, 1 for its second
-        yield from sorted(window, key=lambda problem: next(turns[problem.question]))
 
 
 def as_chance(value: object) -> float | None:

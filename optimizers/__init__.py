@@ -1,10 +1,11 @@
 """Compiling a program's prompt from labelled rows."""
 
 from wellposed.optimizers.fewshot import FewShot
-from wellposed.optimizers.history import CompileHistory, Revision, Round, write_report
+from wellposed.optimizers.history import CompileHistory, Revision, Round
 from wellposed.optimizers.metrics import answer_feedback, answer_metric, label_feedback, label_metric
 from wellposed.optimizers.presets import Preset
 from wellposed.optimizers.pro import PRO, rouge1
+from wellposed.optimizers.report import write_report
 from wellposed.programs.reflectors import DefinitionReflector, DefinitionWriter, ExampleReflector, ExampleWriter
 
 __all__ = [

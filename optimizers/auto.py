@@ -64,12 +64,10 @@ class AutoSteps(Steps):
                 for name, own in self.target.definitions.items()
             }
             self.drafts.append(Draft([r for r in rows if r.reaches_predictor and r not in out], held, supplied))
-        # What the later rounds may still spend.
         self.calls_left = int(_CALLS_A_ROW * max(min(len(rows), self.preset.max_scored), _FEWEST_ROWS))
 
         self.pools: dict[tuple[Labelled, ...], Nearest] = {}  # so that each set of rows is indexed once
         self.slips: dict[Labelled, str] = {}  # the rows that the guide's writer takes for slips, with its reasons
-        self.doubts: list[SuspectLabel] = []  # those of them that are set aside
         self.forms: dict[Kept, Form] = {"guide": super().guide} if self.target.is_solver else self._forms()
         *simpler, self.form = self.forms  # the rounds refine the last, and the others are its rivals
         for name in simpler:
@@ -91,7 +89,7 @@ class AutoSteps(Steps):
         jobs: Jobs = {}
         for draft in self.drafts[1:]:
             jobs |= self.jobs(self.forms[name](draft), draft.scored_on, hidden=draft.scored_on)
-        return self.calls.answer(self.target, jobs, f"trying {name}")
+        return self.run(jobs, f"trying {name}")
 
     def open_types(self, answers: Answers) -> list[str]:
         """Those with mistakes that ROUGE has not frozen, the one with most mistakes first."""

@@ -1,18 +1,14 @@
-"""The record of a compile: every round, the winner, the cost, and why it stopped. It is shown as text or HTML."""
+"""The record of a compile: every round, the winner, the cost, and why it stopped."""
 
-from collections.abc import Iterable
-from importlib.resources import files
 from typing import Any, Literal
-
-from jinja2 import Environment, StrictUndefined
 
 from wellposed.definitions import Definition
 from wellposed.evaluation import Scores
 from wellposed.files import StrPath, write_text
 from wellposed.lm import Usage
-from wellposed.signatures.classifier import one_line, render_case, render_definition
+from wellposed.signatures.classifier import one_line, render_case
 from wellposed.signatures.guide import render_answer
-from wellposed.text import Change, diff, language
+from wellposed.text import Change, diff
 from wellposed.values import Value
 from wellposed.versioned import dump_versioned, parse_versioned, read_saved
 
@@ -252,25 +248,3 @@ class CompileHistory(Value):
     @classmethod
     def load(cls, path: StrPath) -> "CompileHistory":
         return parse_versioned(read_saved(path), cls, FORMAT_VERSION, name=str(path), what="a compile history")
-
-
-def write_report(history: CompileHistory, path: StrPath, *, like: Iterable[StrPath] = ()) -> None:
-    """The prompt that was kept and why, its scores with the worst first, and each round's changes and their causes.
-
-    The file is no more widely readable than those in `like`, whose rows it quotes.
-    """
-    source = (files("wellposed.optimizers") / "report.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(source)
-    kept = history.winner
-    page = template.render(
-        history=history,
-        kept=kept,
-        keeps_guide=history.kept == "guide" or (isinstance(kept, Candidate) and kept.round is not None),
-        described=KEPT,
-        columns=sorted(history.columns, key=lambda name: (not kept.rows(name), kept.f1(name))),
-        names=list(history.best.revisions),
-        diff=diff,
-        language=language,
-        render_definition=render_definition,
-    )
-    write_text(path, page, like=like)

@@ -1,4 +1,4 @@
-"""The model calls of one compile, the checkpoint that saves their replies, and the dry run that only prices them.
+"""The model calls of one compile, and the checkpoint that saves their replies.
 
 PRO is deterministic once the replies are known. So a checkpoint holds the replies, keyed by model and prompt, and to
 resume is to run again from the start with them at hand. A changed row or option changes the keys that it affects.
@@ -17,22 +17,20 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from types import MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 import dspy
 from pydantic import TypeAdapter, ValidationError
 
 from wellposed.errors import InputError, OutageError, ReplyError, WellposedError
 from wellposed.files import StrPath, write_text
-from wellposed.lm import Budget, Predictor, Usage, current_lm, is_embedded, model_fingerprint
+from wellposed.lm import Budget, Predictor, Usage, current_lm, model_fingerprint
 from wellposed.lm.predictor import mix_in
 from wellposed.optimizers.history import Round
 from wellposed.optimizers.target import Answer, Answers, Guide, Target
 from wellposed.optimizers.training import Labelled, to_json
 from wellposed.programs.base import Messages, all_predictors
-from wellposed.programs.forecast import minutes_for
-from wellposed.runs import Progress, Run, check_outputs, estimate_calls
-from wellposed.runs.threads import Item, Outcome, Result
+from wellposed.runs import Outcome, Progress, Run, check_outputs
 from wellposed.values import Value
 from wellposed.versioned import dump_versioned, parse_versioned, read_saved
 
@@ -43,10 +41,8 @@ _COMPLETIONS = "_completions"
 _SETTING = "wellposed_visit"  # a DSPy setting, because DSPy carries those into its own threads
 _adapter_for = cache(TypeAdapter)
 
-# Typical lengths of a reply, in tokens.
-_VERDICT, _REASONED_VERDICT, _REFLECTION = 25, 200, 400
-_DEFINITION_WORDS = 120
-_SAMPLE = 200
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 Jobs = dict[Labelled, dspy.Module]
 """Rows, each with the `runnable` copy of the program that is to be run on it."""
@@ -256,45 +252,6 @@ class ModelCalls:
             if 2 * unanswered > len(items):  # however short the step, the next cannot be built on less than half
                 raise OutageError(f"the model is not answering ({outcome.error}); run it again to go on")
         return sorted(outcomes, key=lambda outcome: outcome.index)
-
-
-class DryRun(ModelCalls):
-    """Prices each call instead of making it, and replies with text of the usual length."""
-
-    usage: Usage = Usage()
-
-    def __init__(self) -> None:
-        self.progress, self._one_row = Progress(shown=False), Usage()
-        self.minutes = 0.0  # of an embedded model, for round 0
-
-    def ask(self, calls: Collection[Call], stage: str) -> list[Reply]:
-        replies = []
-        for call in calls:
-            words = call.inputs.get("most_words", 0)
-            self.usage += estimate_calls(call.lm, [call.messages], _REFLECTION + 2 * words)
-            text = "rule " * _DEFINITION_WORDS
-            picks = [{"number": 1, "note": "", "formalization": ""}]
-            replies.append(Reply(outputs={"definition": text, "advice": "rule " * words, "examples": picks}))
-        return replies
-
-    def answer(self, target: Target, jobs: Jobs, stage: str) -> Answers:
-        """Every predictor is taken to run once a row, and every type to be mistaken on some row."""
-        outputs = target.predictor.signature.output_fields.values()
-        tokens = _REASONED_VERDICT if any(field.annotation is str for field in outputs) else _VERDICT
-        step, prompts = len(jobs) // _SAMPLE + 1, list[Messages]()
-        for at, (row, program) in list(enumerate(jobs.items()))[::step]:
-            calls = [(each.lm, each.messages(**row.inputs | row.shown)) for each in all_predictors(program).values()]
-            self._one_row = sum((estimate_calls(current_lm(lm), [sent], tokens) for lm, sent in calls), Usage())
-            self.add_rows(min(step, len(jobs) - at))
-            prompts += [sent for _, sent in calls]
-        if is_embedded(target.lm) and not self.rounds:
-            self.minutes += minutes_for(target.lm, prompts, tokens, repeats=step)
-        names = list(target.definitions)
-        wrong = {row: names[at % len(names) :: len(jobs)] for at, row in enumerate(jobs)}
-        return {row: Answer(tuple({*row.labels} ^ {*wrong[row]})) for row in jobs}
-
-    def add_rows(self, count: int) -> None:
-        self.usage += self._one_row * count
 
 
 @contextmanager

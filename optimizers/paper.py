@@ -11,7 +11,16 @@ from typing import Any, Literal, NamedTuple
 from wellposed.definitions import Case, Definition
 from wellposed.errors import ModelError
 from wellposed.lm import Predictor, Usage
-from wellposed.optimizers.history import Candidate, Kept, Mistake, Performance, Revision, Round, StopReason
+from wellposed.optimizers.history import (
+    Candidate,
+    Kept,
+    Mistake,
+    Performance,
+    Revision,
+    Round,
+    StopReason,
+    SuspectLabel,
+)
 from wellposed.optimizers.metrics import Metric, measure
 from wellposed.optimizers.model_calls import Call, Jobs, ModelCalls, runnable
 from wellposed.optimizers.presets import Preset
@@ -52,11 +61,11 @@ class Verdicts(NamedTuple):
         verdicts = cls([], [], [], [])
         for row, answer in answers.items():
             if name in (answer.labels or ()):
-                cases = verdicts.caught if name in row.labels else verdicts.false_alarms
-                cases.append(row.as_case(name, answer.note))
+                (verdicts.caught if name in row.labels else verdicts.false_alarms).append(
+                    row.as_case(name, answer.note)
+                )
             elif answer.labels is not None:
-                cases = verdicts.missed if name in row.labels else verdicts.passed
-                cases.append(row.as_case(name))
+                (verdicts.missed if name in row.labels else verdicts.passed).append(row.as_case(name))
         return verdicts
 
     @property
@@ -117,6 +126,8 @@ class Steps:
         self.rounds: list[Round] = []
         self.contenders: list[Contender] = []  # one for each round
         self.rivals: dict[Kept, Contender] = {}  # the simpler prompts that the rounds must beat
+        self.doubts: list[SuspectLabel] = []
+        self.calls_left = 0  # what later rounds may still spend, if the preset limits that
 
     def draft(self) -> None:
         """Each type shows its demonstrations, and has a definition written from them."""
@@ -160,7 +171,7 @@ class Steps:
         for part in (held[start::_PARTS] for start in range(_PARTS)):
             rest = {name: each.without({row.question for row in part}) for name, each in draft.definitions.items()}
             jobs |= self.jobs(Guide(rest), part)
-        return self.calls.answer(self.target, jobs, "classifying")
+        return self.run(jobs, "classifying")
 
     def evaluate(self, answers: Answers) -> None:
         """Score the round, and record it."""
@@ -183,7 +194,7 @@ class Steps:
 
     def assess(self, guide: Guide, answers: Answers) -> Contender:
         """A finished prompt's performance on the validation set or, without one, in `answers`."""
-        checked = self.check(guide, self.data.validation + self.data.keep_right)
+        checked = self.run(self.jobs(guide, self.data.validation + self.data.keep_right), "checking")
         scored = {row: checked[row] for row in self.data.validation} or answers
         judged = {row: answer for row, answer in scored.items() if answer.labels is not None}
         marks: list[float] = [answer.labels == row.labels for row, answer in scored.items()]
@@ -274,7 +285,7 @@ class Steps:
 
     def wrong_at_first(self) -> set[str]:
         """The places of the `keep_right` rows that the program gets wrong as it is."""
-        answers = self.check(None, self.data.keep_right)
+        answers = self.run(self.jobs(None, self.data.keep_right), "checking")
         return {row.place for row, answer in answers.items() if answer.labels != row.labels}
 
     def guide(self, draft: Draft) -> Guide:
@@ -283,8 +294,8 @@ class Steps:
     def jobs(self, guide: Guide | None, rows: Sequence[Labelled], hidden: Collection[Labelled] = ()) -> Jobs:
         return dict.fromkeys(rows, runnable(self.target, guide, hidden)) if rows else {}
 
-    def check(self, guide: Guide | None, rows: Sequence[Labelled]) -> Answers:
-        return self.calls.answer(self.target, self.jobs(guide, rows), "checking")
+    def run(self, jobs: Jobs, stage: str) -> Answers:
+        return self.calls.answer(self.target, jobs, stage)
 
     def writing(self, module: Predictor, inputs: dict[str, Any], name: str | None = None) -> Call:
         """A call to the model that reflects, about the type `name` if one is given."""

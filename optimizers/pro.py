@@ -16,11 +16,12 @@ from dspy.teleprompt import Teleprompter
 from wellposed.definitions import Definition
 from wellposed.errors import BudgetExceeded, InputError
 from wellposed.files import StrPath
-from wellposed.lm import Budget, Usage, fetch_weights, is_embedded, model_name
+from wellposed.lm import Budget, fetch_weights, is_embedded, model_name
 from wellposed.optimizers.auto import AutoSteps
+from wellposed.optimizers.estimate import CompileEstimate, DryRun
 from wellposed.optimizers.history import CompileHistory, StopReason
 from wellposed.optimizers.metrics import Metric, check_metric
-from wellposed.optimizers.model_calls import DryRun, ModelCalls, checkpointed
+from wellposed.optimizers.model_calls import ModelCalls, checkpointed
 from wellposed.optimizers.paper import Source, Steps
 from wellposed.optimizers.presets import PRESETS, Preset
 from wellposed.optimizers.solver_target import SolverTarget
@@ -69,17 +70,6 @@ def rouge1(a: str, b: str) -> float:
     """The ROUGE-1 F-score of two texts in any script: the share of their words that they have in common."""
     first, second = Counter(words(a)), Counter(words(b))
     return 1.0 if a == b else 2 * (first & second).total() / max((first + second).total(), 1)
-
-
-@dataclass(frozen=True)
-class CompileEstimate:
-    """`least` is round 0 alone. `most` has everything revised in every round: a bound on calls, a guess at tokens."""
-
-    least: Usage
-    most: Usage
-
-    def __str__(self) -> str:
-        return f"At least: {self.least}\nAt most:  {self.most}"
 
 
 @dataclass(eq=False)
@@ -181,7 +171,7 @@ class PRO(Teleprompter):
                 folds=self._preset.folds,
                 candidates=tuple(candidates),
                 kept=kept,
-                doubts=tuple(steps.doubts) if isinstance(steps, AutoSteps) else (),
+                doubts=tuple(steps.doubts),
                 prompt=tuple(prompt := taught.template(guide)),
                 quoted=(guide or Guide()).count_quoted(taught.data.training, prompt),
             )
@@ -217,7 +207,7 @@ class PRO(Teleprompter):
         """
         steps = self._steps(target, dry_run := DryRun())
         steps.wrong_at_first()
-        if refine(steps, max_rounds, threshold=1) == "cost" and isinstance(steps, AutoSteps):
+        if refine(steps, max_rounds, threshold=1) == "cost":
             dry_run.add_rows(steps.calls_left)  # cheaper rounds could use them all
         if is_embedded(target.lm):
             if only_pastes := isinstance(steps, AutoSteps) and not steps.can_reflect:

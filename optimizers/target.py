@@ -4,7 +4,6 @@ It is a `Classifier`, or any predictor with an output that holds labels. For a s
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -222,8 +221,10 @@ class Target:
         named = [held[name] for name in (self.column, self.output.name) if name in held]
         own = [] if written is None else [written.get(self.output.name, "")]
         for value in named[:1] or [returned, *own]:
-            with suppress(InputError):
+            try:
                 return Answer(self.output.read(value), returned)
+            except InputError:
+                continue
         # A value that is no label, such as a fallback of the module's own, gives no label.
         return Answer((), returned) if named else Answer(None, returned, f"forward returned no {self.column}")
 
@@ -255,9 +256,10 @@ def _label_column(output: LabelField, examples: Sequence[dspy.Example]) -> str:
     """The output's own name or, where `forward` renames it, the one column that holds its labels."""
 
     def holds_labels(column: str) -> bool:
-        with suppress(InputError):
+        try:
             return sum(len(output.read(example.get(column))) for example in examples) > 0
-        return False
+        except InputError:
+            return False
 
     if output.taxonomy or any(output.name in example for example in examples):
         return output.name

@@ -1,24 +1,20 @@
-"""The queue in front of llama.cpp, which gives each call a slot that has already read the start of its prompt."""
+"""The queue in front of llama.cpp, which answers several calls at once."""
 
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from dspy import lm15
 
-from wellposed.files import cache_folder
+from wellposed.lm.embedded.prefixes import Prefixes
 from wellposed.lm.embedded.process import SLOTS, TICK_SECONDS, Process
-from wellposed.lm.identity import digest
 from wellposed.lm.jobs import Job, stop_if_cancelled
 
 CHAT = "/v1/chat/completions"
-
-_FEWEST_TOKENS, _MOST_BYTES = 64, 2**30  # of a prefix that is worth saving, and of all saved ones
 
 
 class Server:
@@ -27,7 +23,7 @@ class Server:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.process: Process | None = None
-        self._prefixes = _Prefixes(path)
+        self._prefixes = Prefixes(path)
         self._slots = SLOTS
         self._failure: Exception | None = None  # of the last load that failed
         self._busy: set[int] = set()
@@ -57,7 +53,7 @@ class Server:
                 if process.slots > 1 and len(prompt) + body["max_tokens"] > process.context:
                     self._slots = 1  # for good, since each change loads the weights again
                 elif len(prompt) < process.context:
-                    self._prefixes.load(process, slot, _shared_start(process, body, prompt))
+                    self._prefixes.load(process, slot, _shared_start(process, body, prompt), stop_if_cancelled)
             if process.slots == self._slots:
                 return process.request(route, body | {"id_slot": slot}, tick)
         return self._answer(route, body, timeout)
@@ -96,47 +92,6 @@ class Server:
 
     def _is_ready(self) -> bool:
         return bool(self.process and self.process.running and self.process.slots == self._slots)
-
-
-class _Prefixes:
-    """The start that many prompts share is read once, and its state is kept on disk for every slot and later run.
-
-    A state that is damaged or cannot be written costs time, and changes no reply.
-    """
-
-    def __init__(self, weights: Path) -> None:
-        self.folder = cache_folder() / "prefixes"
-        with suppress(OSError):
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = weights.stat()
-        self._owner = [str(weights), status.st_size, status.st_mtime_ns, version("xllamacpp")]
-        self._held: dict[int, tuple[Process, str]] = {}
-        self._reading = threading.Lock()  # the other slots wait for the state instead of reading it too
-
-    def load(self, process: Process, slot: int, tokens: list[int]) -> None:
-        """Leave `slot` as if it had just read `tokens`."""
-        name = digest([self._owner, process.slots, tokens])
-        if self._held.pop(slot, None) != (process, name) and len(tokens) >= _FEWEST_TOKENS:
-            with self._reading:
-                try:
-                    process.request(f"/slots/{slot}?action=restore", {"filename": name}, stop_if_cancelled)
-                    os.utime(self.folder / name)
-                except (lm15.ProviderError, OSError):
-                    body = {"prompt": tokens, "n_predict": 0, "id_slot": slot}
-                    process.request("/completion", body, stop_if_cancelled)
-                    self._save(process, slot, name)
-        self._held[slot] = (process, name)
-
-    def _save(self, process: Process, slot: int, name: str) -> None:
-        """Under another name until it is whole, since another run may be reading. The least recently used go."""
-        with suppress(lm15.ProviderError, OSError):
-            process.request(f"/slots/{slot}?action=save", {"filename": (scratch := f"{name}.{os.getpid()}")})
-            (self.folder / scratch).replace(self.folder / name)
-        with suppress(OSError):
-            size = 0
-            for file in sorted(self.folder.iterdir(), key=lambda file: -file.stat().st_mtime):
-                if (size := size + file.stat().st_size) > _MOST_BYTES and file.name != name:
-                    file.unlink()
 
 
 def _tokens(process: Process, chat: dict[str, Any]) -> list[int]:
