@@ -1,4 +1,4 @@
-"""The formalizer, compiled by PRO, beside the stock one and BootstrapFewShot. Each solves a problem in one call.
+"""The formalizer, compiled by PRO, beside the stock one, BootstrapFewShot and bare equations, each in one call.
 
     python benchmarks/optimizer_solver.py ALGEBRA GSM8K OUT --reflection-lm NAME
 
@@ -23,9 +23,25 @@ from wellposed.files import write_text
 from wellposed.lm import estimate, metered, model_name
 from wellposed.optimizers import PRO, answer_metric
 from wellposed.programs import DeclarativeSolver
+from wellposed.programs.base import Messages
+from wellposed.programs.two_routes import Grounder
 from wellposed.runs import run_each
 
-METHODS = ("pro", "stock", "bootstrap")
+METHODS = ("pro", "stock", "bootstrap", "bare")
+
+
+class BareEquations(dspy.Module):
+    """The first try of the equations that `check` and `solve` ask of the embedded model. Nothing is compiled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ground = Grounder()
+
+    def opening_prompts(self, question: str) -> list[Messages]:
+        return [self.ground.messages(question=question)]
+
+    def forward(self, question: str) -> dspy.Prediction:
+        return dspy.Prediction(value=self.ground.equations(question).solution.value)
 
 
 def compile_once(method: str, train: list[dspy.Example], args: argparse.Namespace) -> tuple[DeclarativeSolver, int]:
@@ -49,7 +65,7 @@ def compile_once(method: str, train: list[dspy.Example], args: argparse.Namespac
     return solver, solver.provenance["calls"]
 
 
-def solved(solver: DeclarativeSolver, test: list[dspy.Example], path: Path, concurrency: int) -> list[bool]:
+def solved(solver: dspy.Module, test: list[dspy.Example], path: Path, concurrency: int) -> list[bool]:
     """Whether each key was reached. A failed call is a miss, which the next run tries again."""
     known = json.loads(path.read_bytes()) if path.exists() else {}
     missing = [row for row in test if row.question not in known]
@@ -87,7 +103,7 @@ def main() -> None:
     print(f"| {model_name()} | Solved | {args.methods[0]} is ahead by | Calls to compile | Prompt tokens |")
     print("|---|---|---|---|---|")
     for method in args.methods:
-        solver, calls = compile_once(method, train, args)
+        solver, calls = (BareEquations(), 0) if method == "bare" else compile_once(method, train, args)
         rates[method] = weights @ solved(solver, test, args.folder / f"{method}.answers.json", args.concurrency)
         size = fmean(estimate(None, solver.opening_prompts(row.question)[0], 0).prompt_tokens for row in test)
         lead = lead_text(rates, args.methods[0], method)
