@@ -136,7 +136,8 @@ def solve(rows: Sequence[Row], rivals: dict[str, Callable[[Row], str | None]], s
     ours = [is_right(result and result.answer, row) for result, row in zip(results, rows, strict=True)]
     confirmed = [hit for hit, result in zip(ours, results, strict=True) if result and result.get("confirmed")]
     print(f"  {sum(ours)} of {len(rows)} right ({rate_interval(ours)})")
-    print(f"  {len(confirmed)} confirmed, of which {sum(confirmed)} are right")
+    answered = sum(bool(result and result.answer) for result in results)
+    print(f"  {answered} answered and {len(confirmed)} confirmed, of which {sum(confirmed)} are right")
     print(f"  {Counter(row.source for row, hit in zip(rows, ours, strict=True) if hit)}")
     for name, given in answers.items():
         hits = [is_right(*pair) for pair in zip(given, rows, strict=True)]
