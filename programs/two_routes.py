@@ -105,10 +105,7 @@ class TwoRouteSolver(Program):
         require_text(question)
         in_words = self.words(question)
         if is_embedded(self.ground.lm):
-            equations = self._grounded(question, in_words)
-            # Only a gap that the model or the words point to is believed. Other faults are more often its own slips.
-            meant = equations.has_unknown or Wording(question).inexact_words()
-            flawed = bool(equations.solution.missing and meant)
+            equations, flawed = self._grounded(question, in_words)
         else:
             equations = self.declarative(question=question)
             flawed = equations.solution.status not in (Status.SOLVED, Status.INVALID, Status.LIMIT)
@@ -123,8 +120,11 @@ class TwoRouteSolver(Program):
             solution=solution,
         )
 
-    def _grounded(self, question: str, in_words: str | None) -> Grounded:
-        """Equations that miss the answer in words get a second try, which is not told that answer."""
+    def _grounded(self, question: str, in_words: str | None) -> tuple[Grounded, bool]:
+        """A small model's equations, and whether their fault is the problem's own and not a slip.
+
+        Equations that miss the answer in words get a second try, which is not told that answer.
+        """
 
         def objection(equations: Grounded) -> str:
             if not (answer := equations.solution.answer):
@@ -132,7 +132,10 @@ class TwoRouteSolver(Program):
             return "" if same_answer(answer, in_words, question) else WRONG.format(answer)
 
         tries = with_retries(partial(self.ground.equations, question), objection)
-        return tries[0] if tries[0].solution.answer and objection(tries[-1]) else tries[-1]
+        kept = tries[0] if tries[0].solution.answer and objection(tries[-1]) else tries[-1]
+        if kept.solution.missing:  # a gap is believed only if the model or the words point to it
+            return kept, kept.has_unknown or bool(Wording(question).inexact_words())
+        return kept, {each.solution.status for each in tries} in ({Status.INCONSISTENT}, {Status.IMPLAUSIBLE})
 
 
 def _answer(predictor: Predictor, **inputs: str) -> str | None:

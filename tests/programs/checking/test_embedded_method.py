@@ -192,6 +192,12 @@ def test_the_model_is_shown_large_numbers_without_commas(solve, server):
     assert "15000 pens" in server.requests[-1]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize("faulty", [f"{TIMES}\nboxes = 12", "answer = 7 - 12"], ids=["contradiction", "impossible"])
+def test_solve_gives_no_answer_where_a_fault_comes_back(solve, faulty):
+    assert solve(BOXES, faulty, third="84") == (None, False)
+    assert solve(BOXES, faulty, TIMES) == ("84", True)
+
+
 def test_solve_makes_up_no_answer_where_a_fact_is_missing(solve):
     assert solve(MELONS, CHANGE.format("?"), words="0", third="0") == (None, False)
     assert solve(MELONS, "answer = 20 - 4 * price", words="0", third="12") == (None, False)
